@@ -1,0 +1,1 @@
+"""The algorithms: numpy and scipy only, with no Blender and no files."""

@@ -1,0 +1,1 @@
+"""Comparing, recognising and measuring registered heads."""

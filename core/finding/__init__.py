@@ -1,0 +1,1 @@
+"""Finding a face of unknown pose and size in a scan."""

@@ -1,0 +1,1 @@
+"""The robust model fit and Poisson deformation of Amberg et al."""

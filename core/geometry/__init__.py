@@ -1,0 +1,1 @@
+"""Meshes, transforms and closest points."""

@@ -1,0 +1,53 @@
+"""Basic quantities of triangle meshes: vertices (n, 3) and triangles (m, 3)."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+
+
+def dots(first: Floats, second: Floats) -> Floats:
+    """Dot products along the last axis."""
+    products: Floats = np.einsum("...d,...d->...", first, second)
+    return products
+
+
+def lengths(vectors: Floats) -> Floats:
+    return np.sqrt(dots(vectors, vectors))
+
+
+def unit_vectors(vectors: Floats) -> Floats:
+    """Zero vectors stay zero."""
+    return vectors / np.maximum(lengths(vectors), 1e-30)[..., None]
+
+
+def sum_by(index: Ints, values: Floats, count: int) -> Floats:
+    """Row sums (count, d) of `values` (n, d) that share an `index` (n,)."""
+    return np.column_stack([np.bincount(index, column, count) for column in values.T])
+
+
+def area_normals(vertices: Floats, triangles: Ints) -> Floats:
+    """Each triangle's normal, as long as twice its area."""
+    first, second, third = (vertices.take(corner, axis=0) for corner in triangles.T)
+    return np.cross(second - first, third - first)
+
+
+def vertex_normals(vertices: Floats, triangles: Ints) -> Floats:
+    """Area-weighted unit normals; zero for a vertex in no triangle."""
+    normals = area_normals(vertices, triangles)
+    total = np.sum([sum_by(corner, normals, len(vertices)) for corner in triangles.T], axis=0)
+    return unit_vectors(total).astype(vertices.dtype)
+
+
+def fan_triangles(sizes: Ints, corners: Ints) -> Ints:
+    """Split each polygon as a fan from its first vertex."""
+    fans = sizes - 2
+    first = np.repeat(np.cumsum(sizes) - sizes, fans)
+    step = np.arange(fans.sum()) - np.repeat(np.cumsum(fans) - fans, fans)
+    return np.column_stack([corners[first], corners[first + step + 1], corners[first + step + 2]])
+
+
+def unique_edges(triangles: Ints) -> Ints:
+    """Each edge (e, 2) once, lower vertex first."""
+    pairs = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1).astype(np.int64)
+    keys = np.unique(pairs[:, 0] << 32 | pairs[:, 1])
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])

@@ -1,0 +1,56 @@
+"""Rotation, uniform scale and translation. Never a mirror."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """The map `x -> scale * rotation @ x + translation`."""
+
+    rotation: Floats = field(default_factory=lambda: np.eye(3))
+    scale: float = 1.0
+    translation: Floats = field(default_factory=lambda: np.zeros(3))
+
+    @classmethod
+    def from_matrix(cls, matrix: Floats) -> "Similarity":
+        scale = float(np.cbrt(np.linalg.det(matrix[:3, :3])))
+        return cls(matrix[:3, :3] / scale, scale, matrix[:3, 3].copy())
+
+    @property
+    def matrix(self) -> Floats:
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.scale * self.rotation
+        matrix[:3, 3] = self.translation
+        return matrix
+
+    def apply(self, points: Floats) -> Floats:
+        return points @ (self.scale * self.rotation.T) + self.translation
+
+    def inverse(self) -> "Similarity":
+        back = self.rotation.T
+        return Similarity(back, 1 / self.scale, -back @ self.translation / self.scale)
+
+    def __matmul__(self, first: "Similarity") -> "Similarity":
+        """`first`, then this."""
+        return Similarity(
+            self.rotation @ first.rotation, self.scale * first.scale, self.apply(first.translation)
+        )
+
+
+def fit_similarity(
+    source: Floats, target: Floats, weights: Floats | None = None, *, scaling: bool = True
+) -> Similarity:
+    """The least-squares map from `source` to `target`, both (n, 3) (Umeyama 1991)."""
+    shares = np.ones(len(source)) if weights is None else weights.astype(float)
+    shares = shares / shares.sum()
+    source_centre, target_centre = shares @ source, shares @ target
+    spokes = source - source_centre
+    left, strengths, right = np.linalg.svd((target - target_centre).T @ (shares[:, None] * spokes))
+    signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
+    rotation = (left * signs) @ right
+    scale = float(strengths @ signs / (shares @ (spokes**2).sum(axis=1))) if scaling else 1.0
+    return Similarity(rotation, scale, target_centre - scale * rotation @ source_centre)

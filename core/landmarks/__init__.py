@@ -1,0 +1,1 @@
+"""Named points on a face, and the localiser of Guan et al."""

@@ -1,0 +1,1 @@
+"""Expressions and shape edits for registered heads."""
