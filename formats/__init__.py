@@ -1,0 +1,1 @@
+"""Files in and out, for Blender and the command line alike."""

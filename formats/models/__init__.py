@@ -1,0 +1,1 @@
+"""Model files, importers and the library of installed models."""
