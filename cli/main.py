@@ -1,0 +1,35 @@
+"""Finds the commands, runs one, and turns refusals into a message and an exit code."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from ..core.errors import HeadfitError
+from . import commands
+
+INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="headfit",
+        description="Landmarks and a clean head in dense correspondence, for any mesh with a face.",
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").add_to(subparsers)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        args = build_parser().parse_args(argv)
+        return int(args.run(args))
+    except (HeadfitError, OSError) as error:
+        print(f"headfit: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("headfit: Interrupted.", file=sys.stderr)
+        return INTERRUPTED

@@ -1,0 +1,135 @@
+"""Scans in; heads out as OBJ or PLY, in the model's vertex order."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from ..core.errors import HeadfitError
+from ..core.model.morphable import MorphableModel
+from ..core.scan import Scan
+from .atomic import write_text
+
+SCAN_SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb", ".gltf", ".xyz")
+MAX_SCAN_BYTES = 2_000_000_000
+_DIGITS = 7  # of a head's own size, wherever it lies
+
+
+def read_scan(path: Path) -> Scan:
+    """Everything in the file as one scan, in the file's own coordinates."""
+    import trimesh
+
+    check_scan_file(path)
+    try:
+        with np.errstate(all="ignore"):
+            scene = trimesh.load_scene(path, process=False, skip_materials=True, fix_texture=False)
+            return _joined(scene)
+    except HeadfitError as error:
+        raise HeadfitError(f"{path.name}: {error}") from error
+    except MemoryError as error:
+        raise HeadfitError(f"{path.name} does not fit in memory. Decimate or crop it.") from error
+    except OSError as error:
+        raise HeadfitError(f"Cannot read {path.name}: {error.strerror or error}.") from error
+    except Exception as error:  # trimesh raises whatever its parsers run into
+        raise HeadfitError(
+            f"{path.name} is cut short, damaged or not a {path.suffix} file ({error}). "
+            "Copy or export it again."
+        ) from error
+
+
+def check_scan_file(path: Path) -> None:
+    """The refusals that need no reading."""
+    if not path.is_file():
+        raise HeadfitError(f"There is no file {path}. Check the path.")
+    if path.suffix.lower() not in SCAN_SUFFIXES:
+        raise HeadfitError(
+            f"{path.name} is not a kind of mesh file that Headfit reads. "
+            f"Export it as one of: {', '.join(SCAN_SUFFIXES)}."
+        )
+    if path.stat().st_size > MAX_SCAN_BYTES:
+        raise HeadfitError(
+            f"{path.name} is over the limit of {MAX_SCAN_BYTES / 1e9:g} GB. Decimate or crop it."
+        )
+
+
+def _joined(scene: Any) -> Scan:
+    points, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
+    for node in scene.graph.nodes_geometry:
+        matrix, name = scene.graph[node]
+        part = scene.geometry[name]
+        if len(part.vertices) == 0 or hasattr(part, "entities"):  # curves have no surface
+            continue
+        points.append(np.asarray(part.vertices) @ matrix[:3, :3].T + matrix[:3, 3])
+        if len(getattr(part, "faces", ())):
+            triangles.append(np.asarray(part.faces) + count)
+        count += len(part.vertices)
+    return Scan(np.concatenate(points), np.concatenate(triangles))
+
+
+def decimals_for(points: Floats) -> int:
+    """How many decimal places keep the shape of `points`, be it tiny or far from the origin."""
+    size = float(np.ptp(points, axis=0).max()) or 1.0
+    return max(_DIGITS - math.ceil(math.log10(size)), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class HeadWriter:
+    """Writes heads of one topology; the text of polygons and UVs is made once.
+
+    polygon_sizes, polygon_corners: (p,) and (c,). uvs: (c, 2), which only OBJ holds.
+    """
+
+    polygon_sizes: Ints
+    polygon_corners: Ints
+    uvs: Floats | None = None
+
+    def write(self, path: Path, vertices: Floats) -> None:
+        """OBJ or PLY, by the suffix of `path`."""
+        texts = {".obj": self.obj_text, ".ply": self.ply_text}
+        if path.suffix.lower() not in texts:
+            raise HeadfitError(f"Cannot write a head as {path.name}. End the name in .obj or .ply.")
+        write_text(path, texts[path.suffix.lower()](vertices))
+
+    def obj_text(self, vertices: Floats) -> str:
+        return f"# Headfit\n{_lines('v ', vertices, decimals_for(vertices))}{self._obj_polygons}"
+
+    def ply_text(self, vertices: Floats) -> str:
+        # Text, because several readers take binary polygons only if all have the same size.
+        return (
+            f"ply\nformat ascii 1.0\ncomment Headfit\nelement vertex {len(vertices)}\n"
+            "property double x\nproperty double y\nproperty double z\n"
+            f"element face {len(self.polygon_sizes)}\nproperty list uchar int vertex_indices\n"
+            f"end_header\n{_lines('', vertices, decimals_for(vertices))}{self._ply_polygons}"
+        )
+
+    @cached_property
+    def _obj_polygons(self) -> str:
+        if self.uvs is None:
+            return self._polygon_lines("f", " %d", self.polygon_corners + 1)
+        packed, uv_of_corner = np.unique(self.uvs @ np.array([1, 1j]), return_inverse=True)
+        pairs = np.column_stack([self.polygon_corners, uv_of_corner]) + 1
+        uv_lines = _lines("vt ", np.column_stack([packed.real, packed.imag]), 6)
+        return uv_lines + self._polygon_lines("f", " %d/%d", pairs)
+
+    @cached_property
+    def _ply_polygons(self) -> str:
+        return self._polygon_lines("{}", " %d", self.polygon_corners)
+
+    def _polygon_lines(self, start: str, corner: str, numbers: Ints) -> str:
+        sizes = self.polygon_sizes.tolist()
+        line = {size: f"{start.format(size)}{corner * size}\n" for size in set(sizes)}
+        return "".join([line[size] for size in sizes]) % tuple(numbers.ravel().tolist())
+
+
+@lru_cache(maxsize=2)
+def head_writer(model: MorphableModel) -> HeadWriter:
+    return HeadWriter(model.polygon_sizes, model.polygon_corners, model.uvs)
+
+
+def _lines(start: str, values: Floats, decimals: int) -> str:
+    line = start + " ".join([f"%.{decimals}f"] * values.shape[1]) + "\n"
+    return line * len(values) % tuple(values.ravel().tolist())
