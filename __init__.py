@@ -1,0 +1,35 @@
+"""Headfit: landmarks and a clean, animatable head from any mesh with a face.
+
+This is both the Python package, whose public names are those of `api`, and the Blender extension.
+Each side is imported only when used, so neither needs the other's dependencies.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .api import *  # noqa: F403
+
+
+def register() -> None:
+    """Called by Blender when the extension is enabled."""
+    from . import extension
+
+    extension.register()
+
+
+def unregister() -> None:
+    """Called by Blender when the extension is disabled."""
+    from . import extension
+
+    extension.unregister()
+
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+    from importlib.util import find_spec
+
+    # Blender probes for `bl_info`, and `from . import x` for submodules: neither may load the API.
+    if not name.startswith(("_", "bl_")) and find_spec(f"{__name__}.{name}") is None:
+        api = import_module(".api", __name__)
+        if name in api.__all__:
+            return getattr(api, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""One thing a user does each: check, call, report."""

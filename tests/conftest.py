@@ -1,0 +1,43 @@
+"""Shared fixtures. Where bpy can be imported, the tests run against the enabled extension."""
+
+import os
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+IN_BLENDER = find_spec("bpy") is not None
+
+collect_ignore = [] if IN_BLENDER else ["scene", "operators", "panels"]
+
+
+def pytest_configure(config):
+    """Keep the tests out of the user's own models and Blender profile."""
+    folder = tempfile.TemporaryDirectory(prefix="headfit-", ignore_cleanup_errors=True)
+    config.add_cleanup(folder.cleanup)
+    os.environ["HEADFIT_HOME"] = str(Path(folder.name, "home"))
+    if IN_BLENDER:
+        from harness import extension
+
+        os.environ.setdefault("BLENDER_USER_RESOURCES", folder.name)
+        extension.enable()
+        config.add_cleanup(extension.disable)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real scans beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the data in ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def bpy():
+    """Blender, with an empty scene and Headfit enabled."""
+    import bpy
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return bpy

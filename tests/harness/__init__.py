@@ -1,0 +1,1 @@
+"""Running tests inside Blender."""
