@@ -1,0 +1,57 @@
+"""Random people and expressions from a morphable model."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..model.morphable import MorphableModel
+from .shapes import Rng, random_field
+
+# Peak weights of ARKit shapes, named without their side.
+EXPRESSIONS: dict[str, dict[str, float]] = {
+    "neutral": {},
+    "smile": {"mouthSmile": 0.85, "mouthDimple": 0.2, "cheekSquint": 0.5, "eyeSquint": 0.4},
+    "laugh": {
+        "mouthSmile": 1.0,
+        "jawOpen": 0.45,
+        "mouthUpperUp": 0.5,
+        "mouthLowerDown": 0.2,
+        "cheekSquint": 0.7,
+    },
+    "surprise": {"jawOpen": 0.7, "browInnerUp": 0.9, "browOuterUp": 0.9, "eyeWide": 0.8},
+    "blink": {"eyeBlink": 1.0},
+    "pucker": {"mouthPucker": 0.9, "mouthFunnel": 0.15},
+    "puff": {"cheekPuff": 0.9, "mouthPress": 0.3},
+    "frown": {"mouthFrown": 0.7, "browDown": 0.8, "noseSneer": 0.3},
+    "talk": {"jawOpen": 0.25, "mouthFunnel": 0.3, "mouthLowerDown": 0.3, "mouthStretch": 0.2},
+}
+# Correlation width and size, in millimetres, of the shape that the model does not hold.
+_EXTRA_SHAPE = ((45, 0.9), (18, 0.5), (8, 0.15))
+
+
+def expression_weights(model: MorphableModel, name: str, rng: Rng) -> Floats:
+    """Coefficients (e,) for one of EXPRESSIONS. A model without ARKit's shapes gets random ones."""
+    count = len(model.expression_names)
+    if name == "neutral":
+        return np.zeros(count)
+    if model.signed_expressions:
+        return rng.normal(0, 0.8, count)
+    stems = [shape.removesuffix("Left").removesuffix("Right") for shape in model.expression_names]
+    peaks = np.array([EXPRESSIONS[name].get(stem, 0.0) for stem in stems])
+    if not peaks.any():
+        peaks = 0.8 * (rng.random(count) * count < 2)
+    strength = rng.uniform(0.85 if name == "blink" else 0.55, 1)
+    twitches = rng.exponential(0.025, count) * [stem != "tongueOut" for stem in stems]
+    return np.clip(peaks * strength * rng.normal(1, 0.05, count) + twitches, 0, 1)
+
+
+def individual(
+    model: MorphableModel, identity: Floats, expression: Floats, oddness: float, rng: Rng
+) -> Floats:
+    """Vertices (v, 3) of a head that strays from the model by about `oddness` mm on each axis.
+
+    The extra shape is a warp of space, so that eyes and teeth stay where they belong.
+    """
+    head = model.shape(identity, expression)
+    for width, size in _EXTRA_SHAPE:
+        head += oddness * size * random_field(model.mean, width, rng, 3)
+    return head
