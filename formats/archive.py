@@ -71,9 +71,14 @@ class ArchiveFormat:
         with self._opened(source) as (header, archive):
             yield header, read_arrays(archive)
 
-    def read_header(self, source: Path | bytes) -> Header:
+    @contextmanager
+    def reading_header(self, source: Path | bytes) -> Iterator[Header]:
         """Quick, however large the arrays are."""
         with self._opened(source) as (header, _):
+            yield header
+
+    def read_header(self, source: Path | bytes) -> Header:
+        with self.reading_header(source) as header:
             return header
 
     def _entry(self, name: str) -> zipfile.ZipInfo:
@@ -86,7 +91,9 @@ class ArchiveFormat:
     def _opened(self, source: Path | bytes) -> Iterator[tuple[Header, zipfile.ZipFile]]:
         label = f"The stored {self.kind}" if isinstance(source, bytes) else str(source)
         try:
-            with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as zip_:
+            with zipfile.ZipFile(
+                io.BytesIO(source) if isinstance(source, bytes) else source
+            ) as zip_:
                 check_unpacked_size(zip_, self.max_bytes, label)
                 header = json.loads(zip_.read(_HEADER))
                 if header["kind"] != self.kind:

@@ -1,0 +1,149 @@
+"""Farkas's points, each found on a mean head by its anatomical definition."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..geometry.mesh import lengths
+from ..landmarks.points import LandmarkSet
+from .anatomy import Anatomy
+
+SIDES = {"right": -1, "left": 1}
+_OFF_PLANE = 1e-3  # so that the midline cuts edges rather than running along them
+
+
+def anthropometric_set(head: Anatomy, regions: Mapping[str, Mask]) -> LandmarkSet:
+    outer = regions["exposed"] & head.skin
+    midline = _midline_points(head, outer)
+    sides = {
+        side: _side_points(head, outer, regions["ears"], midline, sign)
+        for side, sign in SIDES.items()
+    }
+    points = midline | {
+        f"{name}_{side}": sides[side][name] for name in sides["left"] for side in sides
+    }
+    return LandmarkSet(tuple(points), head.nearest(np.array(list(points.values()))))
+
+
+def _profile(head: Anatomy, outer: Mask) -> Floats:
+    """Points (n, 3), a fraction of an edge apart, where the midplane cuts the visible face."""
+    offsets = head.vertices[:, 0] - head.points[[27, 30, 33, 8], 0].mean() - _OFF_PLANE
+    ends = head.edges[outer[head.edges].all(axis=1) & (offsets[head.edges].prod(axis=1) < 0)]
+    first, second = head.vertices[ends.T]
+    share = offsets[ends[:, 0]] / (offsets[ends[:, 0]] - offsets[ends[:, 1]])
+    cuts: Floats = first + share[:, None] * (second - first)
+    return np.vstack([cuts[cuts[:, 2] > 40], head.points[[8, 27, 30, 33, 51, 57, 62, 66]]])
+
+
+def _midline_points(head: Anatomy, outer: Mask) -> dict[str, Floats]:
+    profile, guide = _profile(head, outer), head.points
+
+    def furthest(top: float, bottom: float, up: float, forward: float) -> Floats:
+        """The part of the profile between two heights that lies furthest in a direction."""
+        gaps = np.maximum(profile[:, 1] - top, bottom - profile[:, 1])
+        span = profile[gaps <= max(gaps.min(), 0)]
+        reach = span @ [0, up, forward] / np.hypot(up, forward)
+        # Averaging over the summit keeps a broad one from snapping to a vertex.
+        return np.average(span, axis=0, weights=np.exp((reach - reach.max()) / 0.1))
+
+    def bulge(top: Floats, bottom: Floats, sign: int) -> Floats:
+        """The point that stands furthest before (1) or behind (-1) the chord of two others."""
+        _, rise, run = top - bottom
+        return furthest(top[1], bottom[1], -sign * run, sign * rise)
+
+    prn = furthest(guide[28, 1], guide[33, 1], 0, 1)
+    se = furthest(guide[27, 1] + 12, guide[28, 1], 0, -1)
+    g = bulge(profile[abs(profile[:, 1] - se[1] - 40).argmin()], se, 1)
+    sn = bulge(prn, guide[51], -1)
+    sto = furthest(guide[62, 1] + 1, guide[66, 1] - 1, 0, -1)
+    gn = furthest(guide[8, 1] + 10, guide[8, 1] - 10, -1, 0.45)
+    pg = bulge(profile[abs(profile[:, 1] - guide[57, 1] + 10).argmin()], gn + [0, 0, 8], 1)
+    sl = bulge(guide[57], pg, -1)
+    return {
+        "g": g,
+        "n": se + (g - se) * 0.4,  # the suture cannot be seen; it lies a little above the sellion
+        "se": se,
+        "prn": prn,
+        "sn": sn,
+        "ls": bulge(sn + (guide[51] - sn) / 2, guide[51] + (sto - guide[51]) * [1, 0.6, 0.4], 1),
+        "sto": sto,
+        "li": bulge(guide[57] + (sto - guide[57]) * [1, 0.4, 0], sl, 1),
+        "sl": sl,
+        "pg": pg,
+        "gn": gn,
+    }
+
+
+def _side_points(
+    head: Anatomy, outer: Mask, ears: Mask, midline: Mapping[str, Floats], sign: int
+) -> dict[str, Floats]:
+    """The paired points of one side. The 68 points only say where to look."""
+    left = sign > 0
+    outer_corner, inner_corner, mouth, peak = head.points[
+        [45, 42, 54, 52] if left else [36, 39, 48, 50]
+    ]
+    upper, lower = (
+        ([42, 43, 44, 45], [42, 47, 46, 45]) if left else ([39, 38, 37, 36], [39, 40, 41, 36])
+    )
+
+    def extreme(seed: Floats, within: float, scale: float, hollow: int = 1) -> Floats:
+        """The deepest pit (1) or sharpest ridge (-1), at a scale, near a point."""
+        near = _least(np.where(outer, lengths(head.vertices - seed), np.inf), within)
+        depth = hollow * head.hollowness(near, scale) / scale
+        return np.average(head.vertices[near], axis=0, weights=np.exp((depth - depth.max()) / 0.02))
+
+    al = _alare(head, outer, midline["sn"], sign)
+    ac = extreme(al - [0, 2, 4], 4, 2.5)
+    tragion = _tragion(head, outer, ears, sign)
+    cheek = head.vertices * [sign, 1, 1]
+    arch = outer & ~ears & (abs(cheek[:, 1] + 12) < 7) & (cheek[:, 2] > tragion[2] + 22)
+    jaw = head.points[12 if left else 4]
+    return {
+        "ex": extreme(outer_corner, 2, 1.5),
+        "en": extreme(inner_corner, 3, 1.5),
+        "ps": _summit(head.points[upper], 1),
+        "pi": _summit(head.points[lower], -1),
+        "al": al,
+        "ac": ac,
+        "sbal": extreme((ac + midline["sn"]) / 2, 3, 2.5),
+        "cph": extreme(peak, 2.5, 2.5, -1),
+        "ch": extreme(mouth, 2, 2),
+        "zy": head.vertices[np.where(arch, cheek[:, 0], -np.inf).argmax()],
+        "go": extreme(np.array([0.9 * jaw[0], jaw[1], tragion[2] + 20]), 12, 10, -1),
+        "t": tragion,
+    }
+
+
+def _least(values: Floats, limit: float) -> Ints:
+    """Where `values` are under `limit`, or failing that the least of them."""
+    return np.flatnonzero(values <= max(limit, values.min()))
+
+
+def _summit(lid: Floats, sign: int) -> Floats:
+    """The highest (1) or lowest (-1) point of the cubic through four points of a lid's margin."""
+    curve = np.vander(np.linspace(0.8, 2.2, 29), 4) @ np.linalg.solve(
+        np.vander(np.arange(4.0)), lid
+    )
+    summit: Floats = curve[(sign * curve[:, 1]).argmax()]
+    return summit
+
+
+def _alare(head: Anatomy, outer: Mask, subnasale: Floats, sign: int) -> Floats:
+    """The widest point of the wing: the outermost skin that faces sideways as no cheek does."""
+    x, y, z = ((head.vertices - subnasale) * [sign, 1, 1]).T
+    wing = outer & (x > 8) & (x < 26) & (y > 0) & (y < 16) & (z > -16)
+    sideways = np.where(wing, sign * head.normals[:, 0], -1)
+    alare: Floats = head.vertices[np.where(sideways >= sideways.max() - 0.08, x, -np.inf).argmax()]
+    return alare
+
+
+def _tragion(head: Anatomy, outer: Mask, ears: Mask, sign: int) -> Floats:
+    """The notch above the tragus: the ear's front edge, a little above its middle."""
+    ear = head.vertices[ears & outer & (sign * head.vertices[:, 0] > 0)]
+    if not len(ear):
+        behind_jaw_line: Floats = head.points[15 if sign > 0 else 1] - [0, 0, 20]
+        return behind_jaw_line
+    level = ear[_least(abs(ear[:, 1] - (0.53 * ear[:, 1].max() + 0.47 * ear[:, 1].min())), 2)]
+    front: Floats = level[level[:, 2].argmax()] - [0, 0, 3]
+    return front
