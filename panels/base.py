@@ -1,0 +1,47 @@
+"""What the sidebar's panels share."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+# The sub-panels, in the order of the work.
+OPTIONS, LANDMARKS, CHARACTER, RESEARCH, EXPORT, BATCH = range(10, 70, 10)
+
+
+class Panel(bpy.types.Panel):
+    """Implement `fill`."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Headfit"
+
+    def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    def draw(self, context: bpy.types.Context) -> None:
+        assert self.layout
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = False
+        self.fill(self.layout, context)
+
+
+class SubPanel(Panel):
+    """Closed at first. Set `bl_order`, and a `poll` that shows it only where it applies."""
+
+    bl_parent_id = "HEADFIT_PT_main"
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+def paragraph(
+    layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: Any = "NONE"
+) -> None:
+    """Text wrapped to the region's width, which labels do not do themselves."""
+    assert context.region and context.preferences
+    width = context.region.width / (context.preferences.system.ui_scale or 1)
+    margin = 62 if icon == "NONE" else 84
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for line in textwrap.wrap(text, max(int((width - margin) / 6), 12)):
+        column.label(text=line, icon=icon, translate=False)
+        icon = "NONE" if icon == "NONE" else "BLANK1"

@@ -1,0 +1,157 @@
+"""What Headfit stores in a .blend: the sidebar's choices, and each result's record."""
+
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ..core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, PAPER
+from ..core.settings import Settings
+
+UNKNOWN_UNIT = "UNKNOWN"
+UNITS = (
+    (UNKNOWN_UNIT, "Not Known", "Give ratios only, and no absolute lengths"),
+    ("mm", "Millimeters", "One Blender unit of the scan is a millimeter"),
+    ("cm", "Centimeters", "One Blender unit of the scan is a centimeter"),
+    ("m", "Meters", "One Blender unit of the scan is a meter"),
+    ("in", "Inches", "One Blender unit of the scan is an inch"),
+)
+OWN_POINTS = "own"
+
+
+def _model_names(_self: Any, _context: Any, _typed: str) -> list[str]:
+    from ..formats.models.catalogue import installed
+
+    return [entry.name for entry in installed() if not entry.problem]
+
+
+class HeadfitOptions(bpy.types.PropertyGroup):
+    """The sidebar's choices, as `scene.headfit`."""
+
+    model: StringProperty(
+        name="Model",
+        description="The head model to fit. Add more in the extension's preferences",
+        default="starter",
+        search=_model_names,
+        search_options=set(),
+    )
+    grouping: EnumProperty(
+        name="Selection",
+        description="Whether several selected meshes are one head or one head each",
+        items=(
+            ("AUTO", "Automatic", "Meshes under one armature are one head; others a head each"),
+            ("ONE", "One Head", "All selected meshes are parts of one head"),
+            ("EACH", "A Head Each", "Every selected mesh is a head of its own"),
+        ),
+    )
+    neutral: BoolProperty(
+        name="Neutral Face",
+        description="The scan shows no expression: hold the model's expression at zero",
+    )
+    detail: FloatProperty(
+        name="Detail",
+        description="0 keeps the head smooth; 1 follows every wrinkle, and the scanner's noise",
+        default=Settings.detail,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+    )
+    follow_hair: BoolProperty(name="Follow Hair", description="Let hair and hats pull the scalp")
+    landmark_method: EnumProperty(
+        name="Landmarks",
+        description="How the landmarks are placed",
+        items=(
+            ("best", "Most Accurate", "The combination of methods that measures best"),
+            ("paper", "Guan et al.", "The published localizer alone"),
+        ),
+    )
+    unit: EnumProperty(
+        name="Scan Unit",
+        description="The unit of the scans to register, if you know it. Lengths need it",
+        items=UNITS,
+    )
+    ignore_group: StringProperty(
+        name="Ignore",
+        description="A vertex group of the scan that must not attract the head, such as glasses",
+    )
+    landmark_set: EnumProperty(
+        name="Set",
+        description="The points to show, edit and export",
+        items=(
+            (MULTI_PIE, "68 Points", "The Multi-PIE points, as most face software uses"),
+            (PAPER, "60 Points", "Brows, cheeks, eyes, nose and mouth, after Guan et al"),
+            (ANTHROPOMETRIC, "Anthropometric", "Anatomical points under their standard names"),
+            (OWN_POINTS, "Your Own", "Points that you mark on one head and get on every other"),
+        ),
+    )
+    show_landmarks: BoolProperty(
+        name="Show Landmarks",
+        description="Draw the landmarks of the selected objects: green is sure, red is doubtful, "
+        "hollow is estimated, blue is pinned",
+        default=True,
+    )
+    show_names: BoolProperty(name="Names", description="Write each landmark's name beside it")
+    show_contours: BoolProperty(
+        name="Contours", description="Join the points of jaw, brows, eyes and lips", default=True
+    )
+    symmetry: BoolProperty(
+        name="Symmetry", description="Also pin the matching point on the other side of the face"
+    )
+
+
+class HeadfitSource(bpy.types.PropertyGroup):
+    """One object of a scan, and the matrix that takes it to the registration's coordinates."""
+
+    object: PointerProperty(type=bpy.types.Object)
+    matrix: FloatVectorProperty(size=16)
+
+
+class HeadfitRecord(bpy.types.PropertyGroup):
+    """A result, as `object.headfit`. Its item "registration" holds the bytes of a .fit.npz."""
+
+    stamp: StringProperty(description="Changes whenever the registration does")
+    sources: CollectionProperty(type=HeadfitSource)
+    ignore_group: StringProperty()
+    fit_file: StringProperty(description="The batch result that this head was opened from")
+
+
+def options(context: bpy.types.Context) -> Any:
+    """The scene's HeadfitOptions."""
+    scene: Any = context.scene
+    return scene.headfit
+
+
+def settings(context: bpy.types.Context) -> Settings:
+    chosen = options(context)
+    return Settings(
+        expression="neutral" if chosen.neutral else "auto",
+        detail=round(chosen.detail, 4),
+        follow_hair=chosen.follow_hair,
+        landmark_method=chosen.landmark_method,
+        unit=None if chosen.unit == UNKNOWN_UNIT else chosen.unit,
+    )
+
+
+CLASSES = (HeadfitOptions, HeadfitSource, HeadfitRecord)
+_OWNERS: tuple[tuple[Any, Any], ...] = (
+    (bpy.types.Scene, HeadfitOptions),
+    (bpy.types.Object, HeadfitRecord),
+)
+
+
+def register() -> None:
+    for owner, group in _OWNERS:
+        owner.headfit = PointerProperty(type=group)  # type: ignore[func-returns-value]
+
+
+def unregister() -> None:
+    for owner, _ in _OWNERS:
+        del owner.headfit

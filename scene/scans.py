@@ -1,0 +1,79 @@
+"""Blender objects as a Scan."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Floats, Ints, Mask
+from ..core.scan import Scan
+from . import meshes
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The objects of one scan, largest first.
+
+    `matrices` take each object's coordinates to the scan's. Those are the world's at the time of
+    registration, and stay valid when the objects are moved later.
+    """
+
+    objects: tuple[bpy.types.Object, ...]
+    matrices: tuple[Floats, ...]
+    ignore_group: str = ""
+
+    @classmethod
+    def as_placed(cls, objects: Iterable[bpy.types.Object], ignore_group: str = "") -> "Source":
+        ordered = sorted(objects, key=lambda obj: (-len(meshes.mesh_of(obj).vertices), obj.name))
+        return cls(tuple(ordered), tuple(map(meshes.world_matrix, ordered)), ignore_group)
+
+    @property
+    def name(self) -> str:
+        return self.objects[0].name
+
+    @property
+    def to_world(self) -> Floats:
+        """From the scan's coordinates to where its objects are now (4, 4)."""
+        return meshes.world_matrix(self.objects[0]) @ meshes.inverted(self.matrices[0])
+
+    def read(self, context: bpy.types.Context) -> Scan:
+        """The scan as the user sees it, with modifiers and shape keys. Needs Object Mode."""
+        points: list[Floats] = []
+        triangles: list[Ints] = []
+        ignored: list[Mask] = []
+        for obj, matrix in zip(self.objects, self.matrices, strict=True):
+            mesh = meshes.evaluated_mesh(context, obj)
+            triangles.append(meshes.triangles(mesh) + sum(map(len, points)))
+            points.append(meshes.transformed(matrix, meshes.positions(mesh)))
+            ignored.append(_in_group(mesh, obj.vertex_groups.find(self.ignore_group)))
+        mask = np.concatenate(ignored)
+        return Scan(np.concatenate(points), np.concatenate(triangles), mask if mask.any() else None)
+
+
+def _in_group(mesh: bpy.types.Mesh, group: int) -> Mask:
+    mask = np.zeros(len(mesh.vertices), bool)
+    if group >= 0:  # Blender has no bulk access to weights
+        members = [
+            vertex.index
+            for vertex in mesh.vertices
+            for entry in vertex.groups
+            if entry.group == group and entry.weight >= 0.5
+        ]
+        mask[members] = True
+    return mask
+
+
+def grouped(objects: Iterable[bpy.types.Object], grouping: str) -> list[list[bpy.types.Object]]:
+    """The objects of each head, by the sidebar's choice: "AUTO", "ONE" or "EACH"."""
+    groups: dict[object, list[bpy.types.Object]] = {}
+    for obj in objects:
+        key = {"AUTO": _armature(obj) or obj, "ONE": None, "EACH": obj}[grouping]
+        groups.setdefault(key, []).append(obj)
+    return list(groups.values())
+
+
+def _armature(obj: bpy.types.Object) -> bpy.types.Object | None:
+    if obj.type == "ARMATURE":
+        return obj
+    return obj.find_armature() or (_armature(obj.parent) if obj.parent else None)

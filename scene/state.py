@@ -1,0 +1,90 @@
+"""The user's mode and selection, and taking back work that failed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+_KINDS = ("objects", "meshes", "materials", "images", "collections", "cameras", "node_groups")
+
+
+def select_only(context: bpy.types.Context, objects: Sequence[bpy.types.Object]) -> None:
+    """The last becomes active."""
+    assert context.view_layer
+    context.view_layer.update()
+    for obj in list(context.view_layer.objects.selected):
+        obj.select_set(False)
+    for obj in objects:
+        obj.select_set(True)
+    if objects:
+        context.view_layer.objects.active = objects[-1]
+
+
+@contextmanager
+def selection_kept(context: bpy.types.Context) -> Iterator[None]:
+    """For calling Blender's operators that work on the selection."""
+    assert context.view_layer
+    objects = context.view_layer.objects
+    selected, active = list(objects.selected), objects.active
+    try:
+        yield
+    finally:
+        select_only(context, selected)
+        objects.active = active
+
+
+def _blocks() -> dict[int, bpy.types.ID]:
+    return {block.session_uid: block for kind in _KINDS for block in getattr(bpy.data, kind)}
+
+
+class Checkpoint:
+    """Remembers which data existed and what was selected.
+
+    Changes to existing data are not taken back, so compute first and write last.
+    """
+
+    def __init__(self, context: bpy.types.Context) -> None:
+        assert context.view_layer
+        active = context.view_layer.objects.active
+        self._known = set(_blocks())
+        self._selected = [obj.session_uid for obj in context.view_layer.objects.selected]
+        self._active = active.session_uid if active else None
+
+    def roll_back(self, context: bpy.types.Context) -> None:
+        assert context.view_layer
+        blocks: dict[Any, Any] = _blocks()
+        bpy.data.batch_remove([block for uid, block in blocks.items() if uid not in self._known])
+        select_only(context, [blocks[uid] for uid in self._selected if uid in blocks])
+        context.view_layer.objects.active = blocks.get(self._active)
+
+
+@contextmanager
+def transaction(context: bpy.types.Context) -> Iterator[None]:
+    """Remove what the block created, if it raises or its operator is stopped."""
+    checkpoint = Checkpoint(context)
+    try:
+        yield
+    except BaseException:
+        checkpoint.roll_back(context)
+        raise
+
+
+def switch_mode(context: bpy.types.Context, mode: Any) -> str:
+    """Put the active object in `mode`, and return the mode that it was in."""
+    active = context.active_object
+    before = active.mode if active else "OBJECT"
+    if active and before != mode:
+        bpy.ops.object.mode_set(mode=mode)
+    return before
+
+
+def redraw(context: bpy.types.Context) -> None:
+    for area in context.screen.areas if context.screen else ():
+        area.tag_redraw()
+
+
+def show_status(context: bpy.types.Context, text: str | None) -> None:
+    """In the status bar. None gives the bar back to Blender."""
+    if context.workspace:
+        context.workspace.status_text_set(text)  # type: ignore[attr-defined]

@@ -1,0 +1,67 @@
+"""Things to put in a test's scene."""
+
+import bpy
+import numpy as np
+
+from headfit.core.geometry.similarity import Similarity
+from headfit.core.landmarks.names import MULTI_PIE
+from headfit.core.landmarks.points import Landmarks
+from headfit.core.registration import Registration
+from headfit.core.settings import Settings
+from headfit.scene import heads, meshes, state
+from headfit.scene.scans import Source
+
+
+def select(*objects):
+    """Only these; the last is active."""
+    state.select_only(bpy.context, objects)
+
+
+def add_mesh(name, points, triangles=()):
+    """A selected mesh object."""
+    corners = np.ravel(triangles)
+    mesh = meshes.new_mesh(name, np.asarray(points), np.full(len(corners) // 3, 3), corners)
+    obj = bpy.data.objects.new(name, mesh)
+    bpy.context.scene.collection.objects.link(obj)
+    select(obj)
+    return obj
+
+
+def world_vertices(obj):
+    """As the user sees them."""
+    local = meshes.positions(meshes.evaluated_mesh(bpy.context, obj))
+    return meshes.transformed(meshes.world_matrix(obj), local)
+
+
+def add_exact_head(model, seed=0, name="scan", expression=None):
+    """A random person's scan, in metres and upright, and a selected head that fits it exactly.
+
+    Nothing is fitted, so this is quick. Returns the scan and the head.
+    """
+    identity = np.random.default_rng(seed).normal(size=len(model.identity))
+    expression = np.zeros(len(model.expression)) if expression is None else expression
+    vertices = model.shape(identity, expression)
+    to_scan = Similarity(heads.Y_UP_TO_Z_UP.rotation, 0.001, np.array([0.3 * seed, 0.1, 1.6]))
+    points = model.landmark_sets[MULTI_PIE]
+    spots = points.spots.on(to_scan.apply(vertices))
+    registration = Registration(
+        model_name=model.name,
+        model_hash=model.content_hash,
+        identity=identity,
+        expression=expression,
+        vertices=vertices,
+        deformation=np.zeros_like(vertices),
+        to_scan=to_scan,
+        measured=model.regions["exposed"],
+        landmarks=Landmarks(points.names, spots, np.ones(len(spots)), np.zeros(len(spots), bool)),
+        pins={},
+        settings=Settings(),
+        verdict="good",
+        message="The head lies on the scan.",
+        surface_error=0.0,
+    )
+    scan = add_mesh(name, registration.scan_vertices, model.triangles)
+    source = Source.as_placed([scan])
+    head = heads.create_head(bpy.context, f"{name}.head", model, registration, source)
+    select(head)
+    return scan, head
