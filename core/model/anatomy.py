@@ -9,8 +9,9 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.closest import ClosestPoints, closest_in_triangles, even_weights
-from ..geometry.mesh import area_normals, lengths, sum_by, unique_edges, vertex_normals
+from ..geometry.closest import ClosestPoints, closest_in_triangles
+from ..geometry.mesh import area_normals, lengths, unique_edges, vertex_normals
+from ..geometry.raster import Window, rasterise
 from ..geometry.surface_points import SurfacePoints
 
 _VIEWS = 48
@@ -131,18 +132,8 @@ class Anatomy:
         spans = lengths(self.vertices[edges[:, 0]] - self.vertices[edges[:, 1]]) + 1e-6
         return coo_array((spans, edges.T.astype(np.int32)), (len(self.vertices),) * 2).tocsr()
 
-    @cached_property
-    def _dust(self) -> Floats:
-        counts = (lengths(area_normals(self.vertices, self.triangles)) * 1.5).astype(int) + 1
-        owners = np.repeat(np.arange(len(counts)), counts)
-        dust = SurfacePoints(self.triangles[owners], even_weights(len(owners))).on(self.vertices)
-        return dust.astype(np.float32)
-
     def _in_sight(self, view: Floats) -> Mask:
-        frame = np.linalg.svd(view[None])[2][::-1].astype(np.float32)
-        frame[2] = view
-        dust, own = self._dust @ frame.T, self.vertices @ frame.T
-        cell = lambda p: (p[:, 0] + 400).astype(int) * 800 + (p[:, 1] + 400).astype(int)
-        depth = np.full(640000, -1e9, np.float32)
-        np.maximum.at(depth, cell(dust), dust[:, 2])
-        return (self.normals @ view > 0.1) & (own[:, 2] > depth[cell(own)] - 1.5)
+        turned = self.vertices @ np.linalg.svd(view[None])[2][::-1].T
+        turned[:, 2] = self.vertices @ view
+        picture = rasterise(turned, self.triangles, Window.around(turned, 1.0))
+        return (self.normals @ view > 0.1) & picture.sees(turned, 0.3)

@@ -1,0 +1,1 @@
+"""Builds the embedded starter model from MakeHuman's CC0 assets."""
