@@ -1,0 +1,50 @@
+"""What the fit needs to know about a model's surface, worked out once."""
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..geometry.mesh import area_normals, lengths, vertex_normals
+from ..geometry.points import quick_tree, spread_out, voxel_means
+from ..landmarks.names import MULTI_PIE
+from ..model.morphable import MorphableModel
+
+_PROBES = 1800
+EMPHASIS = 3.0
+
+
+class Anatomy:
+    """Per-vertex quantities (v,) of the mean head.
+
+    from_face, from_features, from_ears: millimetres to the face; to the eyes, nostrils and lips;
+        and to the ears.
+    emphasis: how much a square millimetre counts in the fit.
+    probes: exposed vertices, closer together where the emphasis is high; any prefix is even.
+    """
+
+    def __init__(self, model: MorphableModel) -> None:
+        mean, regions = model.mean, model.regions
+        self.landmarks = model.landmark_sets[MULTI_PIE].spots
+        self.mean_landmarks = self.landmarks.on(mean).astype(np.float32)
+        self.normals = vertex_normals(mean, model.triangles)
+        thirds = np.repeat(lengths(area_normals(mean, model.triangles)) / 6, 3)
+        self.areas = np.bincount(model.triangles.ravel(), thirds, len(mean)).astype(np.float32)
+        self.eyes = regions["eye_left"] | regions["eye_right"]
+        self.from_face = _distance(mean, regions["face"])
+        self.from_ears = _distance(mean, regions["ears"])
+        features = quick_tree(self.mean_landmarks[30:])
+        self.from_features = features.query(mean)[0].astype(np.float32)
+        on_face = np.exp(-((self.from_face / 12) ** 2))
+        elsewhere = np.where(regions["ears"], 0.5, np.where(regions["scalp"], 0.08, 0.12))
+        emphasis = np.maximum(on_face, elsewhere) + EMPHASIS * np.exp(
+            -((self.from_features / 9) ** 2)
+        )
+        self.emphasis = emphasis.astype(np.float32)
+        exposed = np.flatnonzero(regions["exposed"])
+        self.probes = exposed[spread_out(mean[exposed], _PROBES, self.emphasis[exposed])]
+
+
+def _distance(mean: Floats, region: Mask) -> Floats:
+    if not region.any():
+        return np.full(len(mean), 1e3, np.float32)
+    gaps = quick_tree(voxel_means(mean[region], 4)).query(mean, eps=0.1)[0]
+    return np.where(region, 0, np.maximum(gaps - 2, 0)).astype(np.float32)

@@ -1,0 +1,132 @@
+"""Amberg et al.'s robust Poisson deformation, which takes up what the model cannot express.
+
+The displacement from the fitted head has a zero right-hand side, and the weighted matches are
+its soft boundary. Holes and outliers have no weight, so the model fills them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..geometry.closest import closest_in_triangles
+from ..geometry.mesh import area_normals, dots, lengths, sum_by, unit_vectors
+from ..geometry.points import quick_tree
+from ..geometry.surface_points import SurfacePoints
+from ..sampling import Samples
+from .matching import closest_compatible, conforming, inlier_shares
+from .membrane import Membrane
+from .space import ShapeSpace
+
+
+@dataclass(frozen=True)
+class Round:
+    """Matches one in `stride` samples, then solves at each of `reaches`.
+
+    A reach is the distance over which the displacement is smoothed, in multiples of the finest.
+    """
+
+    stride: int
+    tolerance: float
+    reaches: tuple[float, ...]
+
+
+ROUNDS = (Round(7, 2.5, (5,)), Round(2, 1.5, (2, 1)))
+HAIR_ROUNDS = (Round(7, 3, (12,)), Round(7, 3, (7,)))
+SMOOTHEST, FINEST = 5.0, 0.3
+OFF_FACE = 2.0
+_PIN_WEIGHT = 3000.0
+
+
+@dataclass(frozen=True, eq=False)
+class Contacts:
+    """Scan samples, each with its spot and triangle on the head."""
+
+    samples: Samples
+    spots: SurfacePoints
+    triangles: Ints
+
+
+class Deformer:
+    def __init__(self, space: ShapeSpace) -> None:
+        model, anatomy = space.model, space.anatomy
+        regions = model.regions
+        self._membrane = Membrane(space)
+        self._scalp = regions["scalp"]
+        outer = regions["skin"] | (anatomy.normals[:, 2] > 0.2)
+        self._triangles = model.triangles[outer[model.triangles].all(axis=1)]
+        self._skin_triangles = model.triangles[regions["skin"][model.triangles].all(axis=1)]
+        self._follows = (regions["skin"] & ~regions["mouth_lining"]) | anatomy.eyes
+        self._slack = 1 + (OFF_FACE - 1) * np.clip(anatomy.from_face / 20, 0, 1)
+
+    def deform(
+        self,
+        fitted: Floats,
+        samples: Samples,
+        pins: tuple[SurfacePoints, Floats],
+        *,
+        detail: float,
+        bald: bool,
+        follow_hair: bool,
+        rounds: tuple[Round, ...] | None = None,
+    ) -> Floats:
+        """The head (v, 3) drawn from `fitted` onto `samples` and `pins`, all in the head frame."""
+        membrane = self._membrane
+        stiffness = membrane.stiffness(fitted)
+        finest = SMOOTHEST * (FINEST / SMOOTHEST) ** detail
+        slack = np.where(self._scalp & follow_hair, 12, self._slack)
+        hairy = self._scalp & (not bald and not follow_hair)
+        moves, head = np.zeros((membrane.size, 3), np.float32), fitted
+        for stage in (HAIR_ROUNDS if follow_hair else ()) + (rounds or ROUNDS):
+            chosen = samples[np.arange(0, len(samples), stage.stride)]
+            contacts = self._contacts(head, chosen, 3 * stage.tolerance * float(slack.max()))
+            corner = contacts.spots.corners[:, 0]
+            for reach in stage.reaches:
+                gaps, normals, weights = self._gaps(head, contacts, stage.tolerance * slack[corner])
+                weights *= stage.stride * self._follows[corner] * (~hairy[corner] | (gaps < 0))
+                weights /= max(reach * finest, 0.5 * reach) ** 2 if reach > 1 else finest**2
+                loads = self._spread(contacts.spots, gaps[:, None] * normals, weights)
+                loads += self._spread(
+                    pins[0], pins[1] - pins[0].on(head), np.full(len(pins[1]), _PIN_WEIGHT)
+                )
+                moves = membrane.solve(
+                    stiffness, loads[:, 0], loads[:, :1] * moves + loads[:, 1:], moves
+                )
+                head = fitted + moves.take(membrane.nodes, axis=0)
+        return head
+
+    def _contacts(self, head: Floats, samples: Samples, reach: float) -> Contacts:
+        corners = head.take(self._triangles, axis=0)
+        centres = (corners[:, 0] + corners[:, 1] + corners[:, 2]) / 3
+        normals = unit_vectors(area_normals(head, self._triangles))
+        nearest = closest_compatible(
+            quick_tree(centres), normals, samples.points, samples.normals, reach, 2
+        )
+        found = nearest >= 0
+        samples, triangles = samples[found], nearest[found]
+        weights = closest_in_triangles(samples.points, corners.take(triangles, axis=0))
+        return Contacts(samples, SurfacePoints(self._triangles[triangles], weights), triangles)
+
+    def _gaps(
+        self, head: Floats, contacts: Contacts, tolerances: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """How far each sample lies outside the head, along which normal, and its robust weight."""
+        normals = unit_vectors(area_normals(head, contacts.spots.corners))
+        spokes = contacts.samples.points - contacts.spots.on(head)
+        gaps = dots(spokes, normals)
+        trust = conforming(dots(normals, contacts.samples.normals) + 0.2)
+        return (
+            gaps,
+            normals,
+            contacts.samples.areas
+            * trust
+            * inlier_shares(np.maximum(np.abs(gaps), lengths(spokes) - 1.5), tolerances) ** 2,
+        )
+
+    def _spread(self, spots: SurfacePoints, moves: Floats, weights: Floats) -> Floats:
+        """For each node (n, 4): the total weight on it, then its weighted wish to move."""
+        shares = (spots.weights * weights[:, None]).ravel()
+        loads = (
+            np.repeat(np.column_stack([np.ones(len(moves)), moves]), 3, axis=0) * shares[:, None]
+        )
+        return sum_by(self._membrane.nodes[spots.corners.ravel()], loads, self._membrane.size)

@@ -1,0 +1,111 @@
+"""One Gauss-Newton step for pose, scale and coefficients together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize
+from scipy.spatial.transform import Rotation
+
+from ..arrays import Floats, Ints
+from ..geometry.mesh import dots
+from ..geometry.similarity import Similarity
+from .space import Basis, ShapeSpace
+
+_POSE = 7
+_LEVER = 60.0  # mm: makes a turn or a scaling as stiff as a shift
+_POSE_DAMPING = 0.02
+SPARSITY = 4.0
+KNEE = 0.1
+MOST_EXPRESSION = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Where the head is (from its own frame to the target's), and its coefficients."""
+
+    pose: Similarity
+    coefficients: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Pulls:
+    """Each of `spots`, now at `positions`, should move by `gaps` along `directions`. Head frame."""
+
+    basis: Basis
+    spots: Ints
+    positions: Floats
+    directions: Floats
+    gaps: Floats
+    weights: Floats
+
+
+def step(
+    space: ShapeSpace, state: State, pulls: list[Pulls], theta: float, *, neutral: bool
+) -> State:
+    """Minimise the weighted squared gaps plus `theta` times the prior, to first order.
+
+    Only the coefficients in the first pull's basis move.
+    """
+    columns = pulls[0].basis.columns
+    if neutral:
+        columns = columns[columns < space.expression.start]
+    system = np.vstack(
+        [_rows(pull, columns) for pull in pulls if len(pull.spots)]
+        or [np.zeros((1, _POSE + len(columns) + 1))]
+    )
+    products = (system.T @ system).astype(float)
+    hessian, gradient = products[:-1, :-1], products[-1, :-1]
+    now = state.coefficients[columns]
+    precision = theta * space.precision[columns][:, columns]
+    hessian[_POSE:, _POSE:] += precision
+    hessian[range(_POSE), range(_POSE)] += _POSE_DAMPING * theta
+    hessian[np.diag_indices_from(hessian)] *= 1 + 2e-6  # covers single-precision rounding
+    gradient[_POSE:] -= precision @ now
+
+    bounded = (
+        now[:0]
+        if neutral or space.model.signed_expressions
+        else state.coefficients[space.expression]
+    )
+    gradient[len(gradient) - len(bounded) :] -= (
+        theta * SPARSITY * KNEE / (KNEE + bounded) / KNEE * 0.5
+    )
+    change = _solve(hessian, gradient, bounded)
+    coefficients = state.coefficients.copy()
+    coefficients[columns] += change[_POSE:]
+    turn = Rotation.from_rotvec(change[3:6] / _LEVER).as_matrix()
+    growth = float(np.exp(np.clip(change[6] / _LEVER, -0.2, 0.2)))
+    return State(state.pose @ Similarity(turn, growth, change[:3]), coefficients)
+
+
+def prior_cost(space: ShapeSpace, coefficients: Floats) -> float:
+    """The penalty that `step` minimises, before `theta`."""
+    cost = coefficients @ space.precision @ coefficients
+    if not space.model.signed_expressions:
+        cost += SPARSITY * np.log1p(np.maximum(coefficients[space.expression], 0) / KNEE).sum()
+    return float(cost)
+
+
+def _rows(pull: Pulls, columns: Ints) -> Floats:
+    """The weighted Jacobian for the pose and `columns`, with the weighted gaps as a last column."""
+    root = np.sqrt(pull.weights).astype(np.float32)[:, None]
+    directions = root * pull.directions.astype(np.float32)
+    arms = pull.positions.astype(np.float32) / _LEVER
+    pose = [directions, np.cross(arms, directions), dots(arms, directions)[:, None]]
+    slopes = pull.basis.slopes(pull.spots, directions)
+    if len(pull.basis.columns) != len(columns):
+        slopes = [np.hstack(slopes)[:, np.searchsorted(pull.basis.columns, columns)]]
+    return np.concatenate([*pose, *slopes, root * pull.gaps[:, None]], axis=1, dtype=np.float32)
+
+
+def _solve(hessian: Floats, gradient: Floats, bounded: Floats) -> Floats:
+    """Solve for the change, keeping the last unknowns, now at `bounded`, from going negative."""
+    upper = linalg.cholesky(hessian, check_finite=False)
+    half = linalg.solve_triangular(upper, gradient, trans="T", check_finite=False)
+    if count := len(bounded):
+        # The factor's trailing block is the problem with every other unknown eliminated.
+        tail = upper[-count:, -count:]
+        allowed = optimize.nnls(tail, half[-count:] + tail @ bounded, maxiter=30 * count)[0]
+        half[-count:] = tail @ (np.minimum(allowed, MOST_EXPRESSION) - bounded)
+    change: Floats = linalg.solve_triangular(upper, half, check_finite=False)
+    return change

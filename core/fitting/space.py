@@ -1,0 +1,114 @@
+"""The linear space that the fit searches: identity, smooth modes and expression.
+
+One coefficient vector holds them in that order, so that the bounded ones come last.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..geometry.surface_points import SurfacePoints
+from ..model.morphable import MorphableModel
+from .anatomy import Anatomy
+from .smooth_modes import smooth_modes
+
+ASYMMETRY = 0.7
+EXPRESSION_SD = 0.4
+SIDES_AGREE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """The space at n spots: mean (n, 3), identity (n, 3, k), smooth (n, m), expression (n, 3, e).
+
+    It may hold only the leading identity and smooth modes; `columns` says which coefficients.
+    """
+
+    mean: Floats
+    identity: Floats
+    smooth: Floats
+    expression: Floats
+    columns: Ints
+
+    def positions(self, coefficients: Floats) -> Floats:
+        own = coefficients[self.columns].astype(np.float32)
+        k, e = self.identity.shape[2], len(own) - self.expression.shape[2]
+        rows = self.mean.size
+        moves = (
+            self.identity.reshape(rows, -1) @ own[:k] + self.expression.reshape(rows, -1) @ own[e:]
+        )
+        return self.mean + moves.reshape(-1, 3) + self.smooth @ own[k:e].reshape(3, -1).T
+
+    def slopes(self, spots: Ints, directions: Floats) -> list[Floats]:
+        """Blocks of columns: how far each coefficient moves `spots` along `directions` (n, 3)."""
+        smooth = self.smooth.take(spots, axis=0)
+        return [
+            np.einsum("nd,ndk->nk", directions, self.identity.take(spots, axis=0)),
+            *(smooth * directions[:, [axis]] for axis in range(3)),
+            np.einsum("nd,ndk->nk", directions, self.expression.take(spots, axis=0)),
+        ]
+
+
+class ShapeSpace:
+    """A model with smooth extra modes, and the Gaussian prior `precision` on all coefficients."""
+
+    def __init__(self, model: MorphableModel) -> None:
+        self.model = model
+        self.anatomy = Anatomy(model)
+        self.smooth_modes, even = smooth_modes(model, self.anatomy)
+        k, m, e = len(model.identity), len(even), len(model.expression)
+        self.size = k + 3 * m + e
+        self.identity, self.smooth = slice(0, k), slice(k, k + 3 * m)
+        self.expression = slice(k + 3 * m, self.size)
+        # A face stays symmetric if it moves sideways by an odd field, and otherwise by an even one.
+        smooth_deviations = np.where(np.r_[~even, even, even], 1, ASYMMETRY)
+        self.precision = np.diag(np.r_[np.ones(k), smooth_deviations**-2, np.ones(e)])
+        if not model.signed_expressions:
+            self.precision[self.expression, self.expression] = _paired(model.expression_names)
+
+    def vertices(self, coefficients: Floats) -> Floats:
+        shape = self.model.shape(coefficients[self.identity], coefficients[self.expression])
+        return shape + self.smooth_modes @ coefficients[self.smooth].reshape(3, -1).T.astype("f4")
+
+    def smooth_part(self, deformation: Floats) -> Floats:
+        """The smooth coefficients that come closest to a displacement (v, 3)."""
+        modes = self.smooth_modes[self.anatomy.probes].astype(float)
+        normal = modes.T @ modes + 1e-2 * np.eye(modes.shape[1])
+        return np.linalg.solve(normal, modes.T @ deformation[self.anatomy.probes]).T.ravel()
+
+    def at_vertices(self, vertices: Ints, identity: int = 10_000, smooth: int = 10_000) -> Basis:
+        """The basis at some vertices, cut to this many identity and smooth modes."""
+        model, modes = self.model, self.smooth_modes[vertices, :smooth]
+        numbers = np.arange(self.size)
+        columns = np.r_[
+            numbers[self.identity][:identity],
+            numbers[self.smooth].reshape(3, -1)[:, :smooth].ravel(),
+            numbers[self.expression],
+        ]
+        identities, expressions = (
+            np.ascontiguousarray(basis.take(vertices, axis=1).transpose(1, 2, 0))
+            for basis in (model.identity[:identity], model.expression)
+        )
+        return Basis(model.mean[vertices], identities, modes, expressions, columns)
+
+    def at_spots(self, spots: SurfacePoints) -> Basis:
+        corners = self.at_vertices(spots.corners.ravel())
+        weights = spots.weights.astype(np.float32)
+        mean, identity, smooth, expression = (
+            np.einsum("nc,nc...->n...", weights, part.reshape(len(spots), 3, *part.shape[1:]))
+            for part in (corners.mean, corners.identity, corners.smooth, corners.expression)
+        )
+        return Basis(mean, identity, smooth, expression, corners.columns)
+
+
+def _paired(names: tuple[str, ...]) -> Floats:
+    """The precision of blend shapes whose left and right halves mostly move together."""
+    correlation = np.eye(len(names))
+    for left, name in enumerate(names):
+        twin = name.removesuffix("Left") + "Right"
+        if twin in names and name not in ("jawLeft", "mouthLeft"):
+            correlation[left, names.index(twin)] = correlation[names.index(twin), left] = (
+                SIDES_AGREE
+            )
+    return np.linalg.inv(correlation) / EXPRESSION_SD**2

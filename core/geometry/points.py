@@ -1,0 +1,64 @@
+"""Basic operations on bare points (n, 3)."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..arrays import Floats, Ints
+from .mesh import dots, sum_by, unit_vectors
+
+
+def quick_tree(points: Floats) -> cKDTree:
+    """A tree for a few thousand queries, where building costs as much as asking."""
+    return cKDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
+
+
+def voxel_means(points: Floats, size: float) -> Floats:
+    """One point for each occupied cube of side `size`: the mean of those in it."""
+    cubes = np.floor(points / size).astype(np.int64) & 0x1FFFFF
+    keys = cubes[:, 0] << 42 | cubes[:, 1] << 21 | cubes[:, 2]
+    _, cube, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return (sum_by(cube, points, len(counts)) / counts[:, None]).astype(points.dtype)
+
+
+def thinnest_axes(covariances: Floats) -> Floats:
+    """The unit direction of least spread for each of (n, 3, 3) covariances; its sign is arbitrary.
+
+    Inverse iteration by the adjugate, which is many times quicker than a batched `eigh`.
+    """
+    scaled = covariances / np.maximum(np.einsum("nii->n", covariances), 1e-30)[:, None, None]
+    adjugate = np.cross(scaled[:, [1, 2, 0]], scaled[:, [2, 0, 1]])
+    axes = adjugate[np.arange(len(adjugate)), np.einsum("nii->ni", adjugate).argmax(axis=1)]
+    for _ in range(3):
+        axes = unit_vectors(dots(adjugate, axes[:, None]))
+    return axes
+
+
+def local_planes(points: Floats, neighbours: int = 12) -> tuple[Floats, Floats]:
+    """Each point's unsigned normal (n, 3), and the area (n,) of surface that it stands for."""
+    count = min(neighbours, len(points))
+    distances, nearest = quick_tree(points).query(points, np.arange(1, count + 1))
+    patches = points.take(nearest, axis=0)
+    patches -= patches.mean(axis=1, keepdims=True)
+    areas = np.pi * distances[:, -1] ** 2 / count
+    return thinnest_axes(patches.transpose(0, 2, 1) @ patches), areas.astype(points.dtype)
+
+
+def pick_in_proportion(shares: Floats) -> Ints:
+    """Indices in order, each about `shares` times: systematic sampling, with no randomness."""
+    totals = np.floor(np.cumsum(shares, dtype=float) + 0.5).astype(np.int64)
+    return np.repeat(np.arange(len(shares)), np.diff(totals, prepend=0))
+
+
+def spread_out(points: Floats, count: int, density: Floats | None = None) -> Ints:
+    """Farthest-point sampling, closer together where `density` (n,) is high.
+
+    Every prefix of the result is itself well spread.
+    """
+    x, y, z = np.array(points.T)
+    gaps = np.full(len(points), np.inf, points.dtype)
+    chosen = np.zeros(min(count, len(points)), int)
+    for slot in range(1, len(chosen)):
+        last = chosen[slot - 1]
+        np.minimum(gaps, (x - x[last]) ** 2 + (y - y[last]) ** 2 + (z - z[last]) ** 2, out=gaps)
+        chosen[slot] = (gaps if density is None else gaps * density).argmax()
+    return chosen

@@ -1,0 +1,87 @@
+"""The part of a scan round the head, made ready for fitting."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from .arrays import Floats
+from .errors import NoFaceError
+from .geometry.mesh import dots, unit_vectors
+from .geometry.points import quick_tree
+from .geometry.similarity import Similarity
+from .sampling import Sampler, Samples
+
+FACE_SPACING = 1.1
+_HEAD_SPACING = 2.2
+_FACE_CENTRE = np.array([0, -25, 75], np.float32)
+_HEAD_CENTRE = np.array([0, -25, -10], np.float32)
+_FEWEST_SAMPLES = 50
+_VIEWS = unit_vectors(
+    np.array(
+        [
+            *[(0, 0, 1), (1, 0, 1), (-1, 0, 1), (0, 1, 1), (0, -1, 1), (0, -3, 1), (0, 3, -1)],
+            *[(3, 1, 0), (-3, 1, 0), (2, -1, -1), (-2, -1, -1), (1, 0, -2), (-1, 0, -2)],
+        ],
+        np.float32,
+    )
+)
+_PIXEL = 3.0
+_PIXELS = 160
+
+
+@dataclass(frozen=True, eq=False)
+class Target(Samples):
+    """Even samples of the outer surface, roughly in the head frame, with outward normals.
+
+    other_faces: whether the scan seemed to hold a second face.
+    """
+
+    to_scan: Similarity
+    other_faces: bool = False
+
+    @cached_property
+    def tree(self) -> cKDTree:
+        return quick_tree(self.points)
+
+
+def prepare_target(sampler: Sampler, to_scan: Similarity, *, other_faces: bool = False) -> Target:
+    """Sample the head that `to_scan` points at, whatever the scan's winding and inner surfaces."""
+    samples = _outer_surface(sampler.around(to_scan, _spacing))
+    if len(samples) < _FEWEST_SAMPLES:
+        raise NoFaceError(
+            "The scan has no surface where the face should be. "
+            "Check that the landmarks lie on this scan, or register it afresh."
+        )
+    return Target(samples.points, samples.normals, samples.areas, to_scan, other_faces)
+
+
+def _spacing(points: Floats) -> Floats:
+    from_face, from_head = points - _FACE_CENTRE, points - _HEAD_CENTRE
+    gaps = np.where(dots(from_head, from_head) < 175**2, np.float32(_HEAD_SPACING), np.inf)
+    return np.where(dots(from_face, from_face) < 92**2, FACE_SPACING, gaps).astype(np.float32)
+
+
+def _outer_surface(samples: Samples) -> Samples:
+    """Keep what cameras round the head would see, and turn each normal towards them."""
+    points = samples.points - _HEAD_CENTRE
+    from_axis = points.copy()
+    from_axis[:, 1] -= np.clip(points[:, 1], -120, 30)
+    # A camera counts only on its own side of the head, or it would see a mask from within.
+    outward = unit_vectors(from_axis)
+    votes, chances = np.zeros((2, len(points)), np.float32)
+    for view in _VIEWS:
+        right = unit_vectors(np.cross(view, np.array([0, 1, 0.01], np.float32)))
+        column, row, depth = np.array([right, np.cross(view, right), view]) @ points.T
+        column, row = (np.clip(a / _PIXEL + _PIXELS / 2, 0, _PIXELS - 1) for a in (column, row))
+        pixel = row.astype(np.int32) * _PIXELS + column.astype(np.int32)
+        nearest = np.full(_PIXELS**2, -np.inf, np.float32)
+        np.maximum.at(nearest, pixel, depth)
+        facing = samples.normals @ view
+        slope = np.sqrt(np.maximum(1 - facing**2, 0) / np.maximum(facing**2, 0.1))
+        say = facing * np.maximum(outward @ view + 0.15, 0)
+        votes += say * (nearest.take(pixel) - depth < 1.2 + _PIXEL * slope)
+        chances += np.abs(say)
+    seen = samples[keep := np.abs(votes) > 0.08 * chances]
+    return Samples(seen.points, seen.normals * np.sign(votes[keep])[:, None], seen.areas)
