@@ -81,6 +81,15 @@ class ArchiveFormat:
         with self.reading_header(source) as header:
             return header
 
+    @staticmethod
+    def has_header(path: Path) -> bool:
+        """Whether this is one of Headfit's own files, of any kind, rather than a plain npz."""
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return _HEADER in archive.namelist()
+        except DAMAGE:
+            return False
+
     def _entry(self, name: str) -> zipfile.ZipInfo:
         entry = zipfile.ZipInfo(name)  # dated 1980
         entry.create_system = 0

@@ -135,5 +135,5 @@ class Anatomy:
     def _in_sight(self, view: Floats) -> Mask:
         turned = self.vertices @ np.linalg.svd(view[None])[2][::-1].T
         turned[:, 2] = self.vertices @ view
-        picture = rasterise(turned, self.triangles, Window.around(turned, 1.0))
+        picture = rasterise(turned, self.triangles, Window.square(np.zeros(2), 560, 560))
         return (self.normals @ view > 0.1) & picture.sees(turned, 0.3)

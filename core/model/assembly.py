@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
 from ..geometry.mesh import fan_triangles
+from ..geometry.similarity import Similarity
 from ..geometry.surface_points import SurfacePoints
 from ..landmarks.names import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES, PAPER
 from ..landmarks.points import LandmarkSet
@@ -16,6 +17,7 @@ from .morphable import MorphableModel
 
 MAX_VERTICES = 250_000
 MAX_MODES = 1_000
+MAX_OFFSETS = 80_000_000  # vertices times shapes
 _EYES_FROM_ORIGIN = np.array([0, 0, 70.0])
 
 
@@ -39,11 +41,7 @@ class RawModel:
     parts: Mapping[str, Mask] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if len(self.mean) > MAX_VERTICES or len(self.identity) + len(self.expression) > MAX_MODES:
-            raise HeadfitError(
-                f"The model is over the limit of {MAX_VERTICES:,} vertices or {MAX_MODES:,} "
-                "shapes. Reduce it first."
-            )
+        check_size(len(self.mean), len(self.identity) + len(self.expression))
         try:
             _check_arrays(self)
         except ValueError as error:
@@ -52,6 +50,19 @@ class RawModel:
     @property
     def triangles(self) -> Ints:
         return fan_triangles(self.polygon_sizes, self.polygon_corners)
+
+    def moved(self, move: Similarity) -> "RawModel":
+        linear = (move.scale * move.rotation.T).astype(np.float32)
+        identity, expression = self.identity @ linear, self.expression @ linear
+        return replace(self, mean=move.apply(self.mean), identity=identity, expression=expression)
+
+
+def check_size(vertices: int, shapes: int) -> None:
+    if vertices > MAX_VERTICES or shapes > MAX_MODES or vertices * shapes > MAX_OFFSETS:
+        raise HeadfitError(
+            f"The model is over the limit of {MAX_VERTICES:,} vertices, {MAX_MODES:,} shapes, or "
+            f"{MAX_OFFSETS:,} vertices in all shapes together. Reduce it first."
+        )
 
 
 def assemble(raw: RawModel, multi_pie: SurfacePoints, name: str) -> MorphableModel:
@@ -103,8 +114,6 @@ def content_hash(mean: Floats, identity: Floats, expression: Floats, *polygons: 
 def check_model(model: MorphableModel) -> None:
     """Raise ValueError unless the model's arrays agree with one another."""
     _check_arrays(model)
-    if any(mask.shape != (len(model.mean),) for mask in model.regions.values()):
-        raise ValueError("its regions do not match its vertices")
     for group in model.landmark_sets.values():
         corners, weights = group.spots.corners, group.spots.weights
         fits = corners.shape == weights.shape == (len(group.names), 3)
@@ -126,6 +135,9 @@ def _check_arrays(model: RawModel | MorphableModel) -> None:
         raise ValueError("it has no faces, or they refer to vertices that do not exist")
     if sizes.ndim != 1 or sizes.min() < 3 or corners.shape != (sizes.sum(),):
         raise ValueError("its faces are malformed")
+    masks = model.parts if isinstance(model, RawModel) else model.regions
+    if any(mask.shape != (len(mean),) for mask in masks.values()):
+        raise ValueError("its regions do not match its vertices")
     if model.uvs is not None and model.uvs.shape != (len(corners), 2):
         raise ValueError("its UVs do not match its faces")
 

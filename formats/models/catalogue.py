@@ -3,11 +3,14 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import HeadfitError
 from ..archive import ArchiveFormat
+
+Progress = Callable[[float, str], None]  # the share done, and what is being done
 
 STARTER = "starter"
 SUFFIX = ".model.npz"
@@ -35,6 +38,18 @@ class InstalledModel:
     expressions: int = 0
     problem: str = ""
 
+    @property
+    def description(self) -> list[str]:
+        """Lines for a list of models."""
+        if self.problem:
+            return [self.problem]
+        return [
+            self.source,
+            f"Licence: {self.licence}. {self.size / 1e6:.1f} MB. Content {self.content_hash[:12]}",
+            f"{self.vertices:,} vertices, {self.identity_modes} identity modes, "
+            f"{self.expressions} expressions",
+        ]
+
 
 def home() -> Path:
     """Headfit's folder of user data, shared by Blender and the command line."""
@@ -55,6 +70,11 @@ def model_path(name: str) -> Path:
             f"{name!r} cannot name a model. Use up to 64 letters, digits, dots, dashes or spaces."
         )
     return _STARTER_FILE if key == STARTER else home() / "models" / f"{key}{SUFFIX}"
+
+
+def usable_name(text: str) -> str:
+    """A model's name made from a file's or an object's."""
+    return re.sub(r"[^\w.\- ]+", "_", text).strip(".- ")[:64]
 
 
 def installed() -> list[InstalledModel]:

@@ -17,7 +17,7 @@ from ..archive import DAMAGE
 from .bundle import bundled_files
 
 _NEUTRAL, _INDEX = "generic_neutral_mesh.obj", "vertex_indices.json"
-_FILES = 158
+_FILES = 159
 _VERTICES = 26_719
 _MM_PER_UNIT = 10
 # Left out: the irises, which are shells inside the eyeballs, tear film, shadow shells and lashes.

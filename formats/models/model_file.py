@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from ...core.arrays import Floats
 from ...core.geometry.surface_points import SurfacePoints
 from ...core.landmarks.points import LandmarkSet
-from ...core.model.assembly import check_model
+from ...core.model.assembly import check_model, check_size
 from ...core.model.morphable import REGIONS, MorphableModel
 from ..archive import Arrays
 from .catalogue import MODEL_FORMAT
@@ -105,6 +105,5 @@ def _basis(arrays: Arrays, key: str) -> Floats:
         shape=(len(arrays["mean"]), arrays[key].shape[1]),
     )
     refinement.check_format(full_check=True)
-    if 12 * len(arrays[key]) * len(arrays["mean"]) > MODEL_FORMAT.max_bytes:
-        raise ValueError("its bases are over the size limit")
+    check_size(len(arrays["mean"]), len(arrays[key]))
     return refined(arrays[key], refinement)

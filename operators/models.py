@@ -1,0 +1,161 @@
+"""Download, add, make and remove head models."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+
+from ..formats.models import catalogue
+from ..formats.models.downloads import DOWNLOADS, download_model
+from ..scene import properties
+from .base import LongOperator, Operator, Outcome, Progress
+from .files import absolute, browse
+
+_Work = Callable[[catalogue.Progress], Path]
+
+
+class _Installs(LongOperator):
+    """Installs on a thread, so that Blender stays usable, then chooses the new model."""
+
+    bl_options = set()
+    blocking = False
+
+    def work(self) -> _Work:
+        """What the thread does. It must hold no Blender data."""
+        raise NotImplementedError
+
+    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+        latest, stopped = [(0.0, self.bl_label)], threading.Event()
+
+        def progress(share: float, text: str) -> None:
+            if stopped.is_set():
+                raise CancelledError
+            latest[0] = share, text
+
+        pool = ThreadPoolExecutor(1)
+        job = pool.submit(self.work(), progress)
+        try:
+            while not wait([job], 0.01).done:
+                yield latest[0]
+        finally:
+            stopped.set()
+            pool.shutdown(wait=False)
+        _choose(self, bpy.context, job.result())
+
+
+def _choose(operator: Operator, context: bpy.types.Context, path: Path) -> None:
+    name = properties.options(context).model = catalogue.name_of(path)
+    operator.report({"INFO"}, f"Installed {name}. New heads in this scene will use it")
+
+
+class HEADFIT_OT_download_model(_Installs):
+    """Download a head model learned from real scans, which fits faces more closely"""
+
+    bl_idname = "headfit.download_model"
+    bl_label = "Download Model"
+
+    model: EnumProperty(
+        name="Model", items=[(key, each.title, each.description) for key, each in DOWNLOADS.items()]
+    )
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        if bpy.app.online_access:
+            return None
+        return "Turn on Allow Online Access in Preferences > System > Network"
+
+    def work(self) -> _Work:
+        key = self.model
+        return lambda progress: download_model(DOWNLOADS[key], key, progress)
+
+
+class HEADFIT_OT_add_model(_Installs):
+    """Install ICT-FaceKit's folder or archive, GNM's .npz, FLAME's .pkl, or a .model.npz"""
+
+    bl_idname = "headfit.add_model"
+    bl_label = "Add Model from Disk"
+
+    filepath: StringProperty(name="File or Folder", subtype="FILE_PATH")
+    name: StringProperty(
+        name="Name", description="If empty, the file's name is used", options={"SKIP_SAVE"}
+    )
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        return browse(self, context)
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        options: Any = self.options
+        return self.start(context) if options.is_invoke else super().execute(context)
+
+    def work(self) -> _Work:
+        from ..formats.models.importing import add_model
+
+        path = absolute(self.filepath)
+        name = self.name or catalogue.usable_name(path.name.partition(".")[0])
+        return lambda progress: add_model(path, name, progress)
+
+
+class HEADFIT_OT_model_from_mesh(Operator):
+    """Install the active mesh as a head model. Shape keys named as in ARKit become its \
+expressions, and the others the ways in which people differ"""
+
+    bl_idname = "headfit.model_from_mesh"
+    bl_label = "Make Model from Shape Keys"
+    bl_options = set()
+
+    name: StringProperty(
+        name="Name", description="If empty, the object's name is used", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        obj: Any = context.view_layer and context.view_layer.objects.active
+        ready = obj and obj.type == "MESH" and obj.data.shape_keys
+        return None if ready else "Click a mesh that has shape keys"
+
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        self.name = catalogue.usable_name(context.view_layer.objects.active.name)
+        return set(context.window_manager.invoke_props_dialog(self))
+
+    def run(self, context: Any) -> None:
+        from ..formats.models.importing import complete
+        from ..formats.models.library import install_model
+        from ..scene.mesh_model import raw_model
+
+        obj = context.view_layer.objects.active
+        name = self.name or catalogue.usable_name(obj.name)
+        catalogue.vacant_path(name)
+        model = complete(raw_model(obj), name, in_millimetres=False)
+        _choose(self, context, install_model(model, name))
+
+
+class HEADFIT_OT_remove_model(Operator):
+    """Delete this model from your computer. Its heads still open and export, but cannot be refitted"""
+
+    bl_idname = "headfit.remove_model"
+    bl_label = "Remove Model"
+    bl_options = {"INTERNAL"}
+
+    name: StringProperty(name="Name")
+
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        message = f"Delete {self.name} from this computer? This cannot be undone."
+        return set(context.window_manager.invoke_confirm(self, event, message=message))
+
+    def run(self, context: bpy.types.Context) -> None:
+        catalogue.remove_model(self.name)
+        options = properties.options(context)
+        if options.model.lower() == self.name.lower():
+            options.model = catalogue.STARTER
+
+
+CLASSES = (
+    HEADFIT_OT_download_model,
+    HEADFIT_OT_add_model,
+    HEADFIT_OT_model_from_mesh,
+    HEADFIT_OT_remove_model,
+)
