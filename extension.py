@@ -11,11 +11,11 @@ from typing import Any
 import bpy
 
 from . import operators, panels
-from .scene import properties
+from .scene import properties, results
 
 
 def _modules() -> list[ModuleType]:
-    return [properties] + [
+    return [properties, results] + [
         import_module(f"{package.__name__}.{module.name}")
         for package in (operators, panels)
         for module in iter_modules(package.__path__)

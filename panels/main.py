@@ -1,15 +1,114 @@
-"""The Headfit tab."""
+"""The Headfit tab: the main button, its steps and the verdict."""
+
+from typing import Any
 
 import bpy
 
-from .base import Panel
+from ..core.errors import HeadfitError
+from ..core.registration import Registration
+from ..core.units import likely_unit
+from ..operators.base import running
+from ..scene import jobs, properties, results
+from .base import EXPORT, OPTIONS, Panel, SubPanel, paragraph
+
+_VERDICTS = {
+    "good": ("Good fit", "CHECKMARK"),
+    "check": ("Check this fit", "ERROR"),
+    "failed": ("Failed", "CANCEL"),
+    "accepted": ("Accepted", "CHECKMARK"),
+}
+_VIEWS = {"SCAN": (False, True), "BOTH": (True, True), "HEAD": (True, False)}
+_UNIT_NAMES = {name: label for name, label, _ in properties.UNITS}
 
 
 class HEADFIT_PT_main(Panel):
     bl_label = "Headfit"
 
-    def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-        pass
+    def fill(self, layout: Any, context: bpy.types.Context) -> None:
+        button = layout.row()
+        button.scale_y = 1.6
+        button.operator("headfit.register_head", icon="USER")
+        steps = layout.column(align=True)
+        steps.operator("headfit.find_landmarks")
+        row = steps.row(align=True)
+        row.operator("headfit.fit_model")
+        row.operator("headfit.refine")
+        for share, text in running.values():
+            layout.progress(factor=share, text=text, translate=False)
+        if running:
+            layout.label(text="Press Esc to stop")
+        elif result := results.active_result(context):
+            _draw_result(layout.box(), context, result)
+        else:
+            if not jobs.candidates(context):
+                paragraph(layout, context, "Select a mesh with a face, in any pose and size.")
+            layout.operator("headfit.add_sample_scan", icon="ADD")
 
 
-CLASSES = (HEADFIT_PT_main,)
+def _draw_result(layout: Any, context: bpy.types.Context, result: bpy.types.Object) -> None:
+    try:
+        fit = results.registration_of(result)
+    except HeadfitError as error:
+        paragraph(layout, context, str(error), "ERROR")
+        return
+    text, icon = _VERDICTS["accepted" if fit.accepted else fit.verdict]
+    layout.label(text=text, icon=icon)
+    paragraph(layout, context, fit.message)
+    _draw_unit(layout, fit)
+    if results.is_head(result) and (source := results.find_source(result)):
+        visible = result.visible_get(), source.objects[0].visible_get()
+        row = layout.row(align=True)
+        for what, shown in _VIEWS.items():
+            row.operator("headfit.show", text=what.title(), depress=visible == shown).what = what
+
+
+def _draw_unit(layout: Any, fit: Registration) -> None:
+    row = layout.row(align=True)
+    if fit.settings.unit:
+        text = f"Unit: {_UNIT_NAMES[fit.settings.unit]}"
+    elif likely := likely_unit(fit.to_scan.scale):
+        confirm = f"Confirm {_UNIT_NAMES[likely]}"
+        button = row.operator("headfit.set_unit", text=confirm, icon="QUESTION")
+        button.unit, button.only_likely = likely, True
+        text = ""
+    else:
+        text = "Set Scan Unit"
+    icon = "NONE" if text else "DOWNARROW_HLT"
+    row.operator_menu_enum("headfit.set_unit", "unit", text=text, icon=icon)
+
+
+class HEADFIT_PT_options(SubPanel):
+    bl_label = "Options"
+    bl_order = OPTIONS
+
+    def fill(self, layout: Any, context: bpy.types.Context) -> None:
+        options = properties.options(context)
+        layout.prop(options, "model")
+        layout.prop(options, "detail")
+        column = layout.column(align=True)
+        column.prop(options, "neutral")
+        column.prop(options, "follow_hair")
+        result = context.active_object
+        source = results.find_source(result) if result and results.is_result(result) else None
+        scan = source.objects[0] if source else context.active_object
+        if scan and scan.type == "MESH":
+            layout.prop_search(options, "ignore_group", scan, "vertex_groups")
+        else:
+            layout.prop(options, "ignore_group", icon="GROUP_VERTEX")
+        for name in ("unit", "grouping", "landmark_method"):
+            layout.prop(options, name)
+
+
+class HEADFIT_PT_export(SubPanel):
+    bl_label = "Export"
+    bl_order = EXPORT
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(results.selected_results(context))
+
+    def fill(self, layout: Any, context: bpy.types.Context) -> None:
+        layout.operator("headfit.export_head", text="Export Head…", icon="EXPORT")
+
+
+CLASSES = (HEADFIT_PT_main, HEADFIT_PT_options, HEADFIT_PT_export)

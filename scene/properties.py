@@ -15,6 +15,7 @@ from bpy.props import (
 
 from ..core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, PAPER
 from ..core.settings import Settings
+from ..formats.models.catalogue import STARTER, installed
 
 UNKNOWN_UNIT = "UNKNOWN"
 UNITS = (
@@ -28,8 +29,6 @@ OWN_POINTS = "own"
 
 
 def _model_names(_self: Any, _context: Any, _typed: str) -> list[str]:
-    from ..formats.models.catalogue import installed
-
     return [entry.name for entry in installed() if not entry.problem]
 
 
@@ -39,7 +38,7 @@ class HeadfitOptions(bpy.types.PropertyGroup):
     model: StringProperty(
         name="Model",
         description="The head model to fit. Add more in the extension's preferences",
-        default="starter",
+        default=STARTER,
         search=_model_names,
         search_options=set(),
     )
@@ -120,6 +119,7 @@ class HeadfitRecord(bpy.types.PropertyGroup):
     stamp: StringProperty(description="Changes whenever the registration does")
     sources: CollectionProperty(type=HeadfitSource)
     ignore_group: StringProperty()
+    from_gltf: BoolProperty(description="The scan came through the glTF importer")
     fit_file: StringProperty(description="The batch result that this head was opened from")
 
 
@@ -127,6 +127,10 @@ def options(context: bpy.types.Context) -> Any:
     """The scene's HeadfitOptions."""
     scene: Any = context.scene
     return scene.headfit
+
+
+def model_name(context: bpy.types.Context) -> str:
+    return str(options(context).model or STARTER)
 
 
 def settings(context: bpy.types.Context) -> Settings:

@@ -71,6 +71,8 @@ def set_source(result: bpy.types.Object, source: Source) -> None:
         entry = entries.add()
         entry.object, entry.matrix = obj, matrix.ravel().tolist()
     record(result).ignore_group = source.ignore_group
+    # Only the glTF importer makes objects turn by quaternions.
+    record(result).from_gltf = source.objects[0].rotation_mode == "QUATERNION"
 
 
 def find_source(result: bpy.types.Object) -> Source | None:
@@ -97,7 +99,7 @@ def _in_use(obj: bpy.types.Object | None) -> bool:
     return obj is not None and bool(obj.users_collection)  # type: ignore[attr-defined]
 
 
-def release_deleted_scans() -> None:
+def _release_deleted_scans(*_: object) -> None:
     """So that a saved file does not keep a face that the user deleted."""
     for result in filter(is_result, bpy.data.objects):
         for entry in record(result).sources:
@@ -147,3 +149,13 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     if active is not None and active.mode != "OBJECT" and active not in objects:
         objects.append(active)
     return sorted(objects, key=lambda obj: obj == active)
+
+
+def register() -> None:
+    handlers: Any = bpy.app.handlers
+    handlers.save_pre.append(handlers.persistent(_release_deleted_scans))
+
+
+def unregister() -> None:
+    handlers: Any = bpy.app.handlers
+    handlers.save_pre.remove(_release_deleted_scans)

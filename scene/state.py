@@ -15,10 +15,23 @@ def select_only(context: bpy.types.Context, objects: Sequence[bpy.types.Object])
     context.view_layer.update()
     for obj in list(context.view_layer.objects.selected):
         obj.select_set(False)
-    for obj in objects:
+    for obj in _in_view_layer(context, objects):
         obj.select_set(True)
-    if objects:
-        context.view_layer.objects.active = objects[-1]
+        context.view_layer.objects.active = obj
+
+
+def set_hidden(
+    context: bpy.types.Context, objects: Sequence[bpy.types.Object], hidden: bool
+) -> None:
+    for obj in _in_view_layer(context, objects):
+        obj.hide_set(hidden)
+
+
+def _in_view_layer(
+    context: bpy.types.Context, objects: Sequence[bpy.types.Object]
+) -> list[bpy.types.Object]:
+    present = set(context.view_layer.objects if context.view_layer else ())
+    return [obj for obj in objects if obj in present]
 
 
 @contextmanager
@@ -88,3 +101,12 @@ def show_status(context: bpy.types.Context, text: str | None) -> None:
     """In the status bar. None gives the bar back to Blender."""
     if context.workspace:
         context.workspace.status_text_set(text)  # type: ignore[attr-defined]
+
+
+def frame_selection(context: bpy.types.Context) -> None:
+    """Point the viewport that the user clicked in, if any, at the selection."""
+    area = context.area
+    if area is not None and area.type == "VIEW_3D":
+        region = next(region for region in area.regions if region.type == "WINDOW")
+        with context.temp_override(region=region):
+            bpy.ops.view3d.view_selected()

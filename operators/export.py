@@ -1,0 +1,62 @@
+"""Export Head."""
+
+from collections.abc import Iterator
+
+import bpy
+from bpy.props import EnumProperty
+
+from ..scene import export, frames, results
+from .base import LongOperator, Outcome, Progress, needs_head
+from .files import SavesFiles, browse, file_name
+
+
+class HEADFIT_OT_export_head(SavesFiles, LongOperator):
+    """Write each selected head to a mesh file"""
+
+    bl_idname = "headfit.export_head"
+    bl_label = "Export Head"
+    bl_options = set()
+
+    format: EnumProperty(
+        name="Format",
+        description="The kind of file, which sets the end of its name",
+        items=(
+            (".obj", "OBJ", "Quads and UVs, in the model's vertex order"),
+            (".ply", "PLY", "Quads, in the model's vertex order"),
+            (".glb", "glTF", "With shape keys and textures; triangulated and split at UV seams"),
+            (".fbx", "FBX", "With shape keys and textures"),
+        ),
+    )
+    frame: EnumProperty(
+        name="Coordinates",
+        description="Where the head lies in the file",
+        items=(
+            *frames.FRAMES,
+            (export.UPRIGHT, "Upright at Origin", "Facing the front, at life size in meters"),
+        ),
+    )
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return needs_head(context)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        chosen = results.selected_heads(context)
+        self.filepath = (file_name(chosen[0]) if len(chosen) == 1 else "heads") + self.format
+        self._browsing = True
+        return browse(self, context)
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        return self.start(context) if hasattr(self, "_browsing") else super().execute(context)
+
+    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+        chosen = results.selected_heads(context)
+        paths = self.paths(chosen)
+        for number, (head, path) in enumerate(zip(chosen, paths, strict=True)):
+            yield number / len(chosen), f"Writing {path.name}"
+            export.export_head(context, head, path, self.frame)
+        what = paths[0].name if len(paths) == 1 else f"{len(paths)} heads"
+        self.report({"INFO"}, f"Wrote {what} in {paths[0].parent}")
+
+
+CLASSES = (HEADFIT_OT_export_head,)

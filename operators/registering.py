@@ -1,0 +1,204 @@
+"""Register Head, and its three steps singly."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty
+
+from ..core.errors import HeadfitError
+from ..core.registration import Registration
+from ..core.scan import Scan
+from ..core.settings import Settings
+from ..core.units import likely_unit
+from ..scene import heads, imported, jobs, properties, results, state
+from .base import LongOperator, Operator, Progress
+
+if TYPE_CHECKING:
+    from ..core.pipeline import Registrar
+
+
+def chosen_registrar(context: bpy.types.Context) -> "Registrar":
+    from ..formats.engine import load_registrar
+
+    return load_registrar(properties.model_name(context))
+
+
+def needs_scan(context: bpy.types.Context) -> str | None:
+    return None if jobs.candidates(context) else "Select a mesh with a face"
+
+
+def needs_result(context: bpy.types.Context) -> str | None:
+    return None if results.selected_results(context) else "Register the scan or find its landmarks"
+
+
+class _Step(LongOperator):
+    """Runs `solve` on each selected scan. One that fails does not stop the others."""
+
+    makes_head: ClassVar[bool] = True
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return needs_scan(context)
+
+    def todo(self, context: bpy.types.Context) -> list[jobs.Job]:
+        return jobs.selected_jobs(context)
+
+    def registrar(self, context: bpy.types.Context, job: jobs.Job) -> "Registrar":
+        return chosen_registrar(context)
+
+    def solve(
+        self, registrar: "Registrar", scan: Scan, settings: Settings, job: jobs.Job
+    ) -> Registration:
+        return registrar.register(scan, settings, job.pins())
+
+    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+        todo, failures = self.todo(context), []
+        made: list[bpy.types.Object] = []
+        if not todo:
+            raise HeadfitError("The scan of these landmarks has been deleted. Select a mesh.")
+        for number, job in enumerate(todo):
+            yield number / len(todo), f"Fitting {job.source.name}"
+            try:
+                with state.transaction(context):
+                    made.append(self._do(context, job))
+            except HeadfitError as error:
+                failures.append(f"{job.source.name}: {error}")
+            if made and self.makes_head:
+                state.select_only(context, made)
+        if not made:
+            raise HeadfitError("\n".join(failures))
+        self._summarise(made, failures)
+
+    def _do(self, context: bpy.types.Context, job: jobs.Job) -> bpy.types.Object:
+        scan, registrar = job.source.read(context), self.registrar(context, job)
+        registration = self.solve(registrar, scan, job.settings(context), job)
+        return job.keep(context, registrar.model, registration, as_head=self.makes_head)
+
+    def _summarise(self, made: list[bpy.types.Object], failures: list[str]) -> None:
+        fits = [(result.name, results.registration_of(result)) for result in made]
+        doubts = [f"{name}: {fit.message}" for name, fit in fits if fit.verdict != "good"]
+        for problem in doubts + failures:
+            self.report({"WARNING"}, problem)
+        if len(made) + len(failures) > 1:
+            counts = f"{len(made) - len(doubts)} good, {len(doubts)} to check"
+            level = "WARNING" if doubts or failures else "INFO"
+            self.report({level}, f"{counts}, {len(failures)} failed")
+
+
+class HEADFIT_OT_register_head(_Step):
+    """Find the face in each selected mesh and lay a clean head on it.
+    With a head selected, fit that head again"""
+
+    bl_idname = "headfit.register_head"
+    bl_label = "Register Head"
+
+
+class HEADFIT_OT_find_landmarks(_Step):
+    """Find the face in each selected mesh and place its landmarks, without making a head"""
+
+    bl_idname = "headfit.find_landmarks"
+    bl_label = "Find Landmarks"
+    makes_head = False
+
+
+class HEADFIT_OT_fit_model(_Step):
+    """Fit the model's identity and expression to each selected mesh, without fine detail"""
+
+    bl_idname = "headfit.fit_model"
+    bl_label = "Fit Model"
+
+    def solve(
+        self, registrar: "Registrar", scan: Scan, settings: Settings, job: jobs.Job
+    ) -> Registration:
+        return registrar.fit(registrar.locate(scan, job.pins()), settings, job.pins())
+
+
+class HEADFIT_OT_refine(_Step):
+    """Deform each selected head onto its scan, to take up what the model cannot express"""
+
+    bl_idname = "headfit.refine"
+    bl_label = "Refine"
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return None if results.selected_results(context) else "Fit the model first"
+
+    def todo(self, context: bpy.types.Context) -> list[jobs.Job]:
+        return [jobs.Job.updating(result) for result in results.selected_results(context)]
+
+    def registrar(self, context: bpy.types.Context, job: jobs.Job) -> "Registrar":
+        assert job.previous
+        return own_registrar(job.previous)
+
+    def solve(
+        self, registrar: "Registrar", scan: Scan, settings: Settings, job: jobs.Job
+    ) -> Registration:
+        assert job.previous
+        previous = results.registration_of(job.previous)
+        settings = replace(settings, expression=previous.settings.expression)
+        return registrar.refine(registrar.resume(scan, previous), previous, settings)
+
+
+def own_registrar(result: bpy.types.Object) -> "Registrar":
+    from ..formats.engine import registrar_for
+
+    return registrar_for(results.registration_of(result))
+
+
+class HEADFIT_OT_add_sample_scan(Operator):
+    """Add a simulated scan of an imaginary person, to try Headfit on"""
+
+    bl_idname = "headfit.add_sample_scan"
+    bl_label = "Add Sample Scan"
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ..core.simulation.simulator import sample_scan
+        from ..formats.models.library import load_model
+
+        scan = sample_scan(load_model())
+        in_metres = replace(scan, points=scan.points * heads.HEAD_TO_LOCAL.scale)
+        placement = heads.Y_UP_TO_Z_UP.matrix
+        placement[:3, 3] = imported.clear_spot(context, radius=0.2)
+        sample = imported.add_scan(context, "Sample Scan", in_metres, placement)
+        state.select_only(context, [sample])
+        state.frame_selection(context)
+
+
+class HEADFIT_OT_set_unit(Operator):
+    """State the unit of the selected heads' scans, which makes their lengths absolute"""
+
+    bl_idname = "headfit.set_unit"
+    bl_label = "Set Scan Unit"
+
+    unit: EnumProperty(name="Unit", description="The scan's unit", items=properties.UNITS)
+    only_likely: BoolProperty(
+        name="Only Where Likely",
+        description="Skip selected scans that this unit would not make life-sized",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return needs_result(context)
+
+    def run(self, context: bpy.types.Context) -> None:
+        chosen = results.selected_results(context)
+        for result in chosen:
+            heads.check_editable(result)
+        unit = None if self.unit == properties.UNKNOWN_UNIT else self.unit
+        for result in chosen:
+            fit = results.registration_of(result)
+            if not self.only_likely or likely_unit(fit.to_scan.scale) == unit:
+                results.store(result, replace(fit, settings=replace(fit.settings, unit=unit)))
+
+
+CLASSES = (
+    HEADFIT_OT_register_head,
+    HEADFIT_OT_find_landmarks,
+    HEADFIT_OT_fit_model,
+    HEADFIT_OT_refine,
+    HEADFIT_OT_add_sample_scan,
+    HEADFIT_OT_set_unit,
+)

@@ -1,0 +1,91 @@
+"""Writing a head to a mesh file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from ..core.errors import HeadfitError
+from ..core.units import MILLIMETRES_PER
+from ..formats.atomic import replacing
+from ..formats.meshes import HeadWriter
+from . import frames, heads, meshes, results, state
+
+SUFFIXES = (".obj", ".ply", ".glb", ".fbx")
+UPRIGHT = "UPRIGHT"
+
+
+def export_head(context: bpy.types.Context, head: bpy.types.Object, path: Path, frame: str) -> None:
+    """In the format of the suffix. `frame` is UPRIGHT or one of `frames.FRAMES`."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise HeadfitError(f"Cannot export {path.name}. End the name in {', '.join(SUFFIXES)}.")
+    if suffix in (".obj", ".ply"):
+        matrix = _to_file(head, frame, y_up=suffix == ".obj")
+        with _bare_copy(context, head) as copy:
+            _write_in_order(meshes.evaluated_mesh(context, copy), matrix, path)
+        return
+    # These exporters convert the axes themselves, as their importers do.
+    matrix = _to_file(head, UPRIGHT if frame == UPRIGHT else "WORLD", y_up=False)
+    with state.selection_kept(context), _bare_copy(context, head) as copy:
+        meshes.set_world_matrix(copy, matrix)
+        state.select_only(context, [copy])
+        with replacing(path) as partial:
+            partial.touch()  # a folder that cannot be written fails here, with a plain message
+            _run_exporter(partial)
+
+
+def _to_file(head: bpy.types.Object, frame: str, *, y_up: bool) -> Floats:
+    """From the head object's coordinates (4, 4)."""
+    registration = results.registration_of(head)
+    to_head = heads.head_to_local(head).inverse()
+    if frame != UPRIGHT:
+        return frames.result_to_frame(head, frame) @ (registration.to_scan @ to_head).matrix
+    unit = registration.settings.unit
+    metres = (registration.to_scan.scale * MILLIMETRES_PER[unit] if unit else 1) / 1000
+    turn = np.eye(4) if y_up else heads.Y_UP_TO_Z_UP.matrix
+    return turn @ np.diag([metres, metres, metres, 1]) @ to_head.matrix
+
+
+@contextmanager
+def _bare_copy(context: bpy.types.Context, head: bpy.types.Object) -> Iterator[bpy.types.Object]:
+    """The head's mesh, shape keys and materials, without its modifiers, parent or record."""
+    assert context.scene
+    copy = bpy.data.objects.new(head.name.replace(".", "_"), meshes.mesh_of(head))
+    try:
+        context.scene.collection.objects.link(copy)
+        yield copy
+    finally:
+        bpy.data.objects.remove(copy)
+
+
+def _write_in_order(mesh: bpy.types.Mesh, matrix: Floats, path: Path) -> None:
+    (sizes, corners), uvs = meshes.polygons(mesh), meshes.uvs(mesh)
+    if np.linalg.det(matrix) < 0:
+        order = _reversed_corners(sizes)
+        corners, uvs = corners[order], None if uvs is None else uvs[order]
+    HeadWriter(sizes, corners, uvs).write(path, meshes.transformed(matrix, meshes.positions(mesh)))
+
+
+def _reversed_corners(sizes: Ints) -> Ints:
+    """The order of corners that keeps normals outward in a mirrored frame."""
+    order: Ints = np.repeat(2 * np.cumsum(sizes) - sizes - 1, sizes) - np.arange(sizes.sum())
+    return order
+
+
+def _run_exporter(path: Path) -> None:
+    exporters: Any = bpy.ops.export_scene
+    name, options = {
+        ".glb": ("gltf", {"export_format": "GLB", "use_active_scene": True}),
+        ".fbx": ("fbx", {"use_mesh_modifiers": False, "path_mode": "COPY", "embed_textures": True}),
+    }[path.suffix.lower()]
+    if name not in dir(exporters):
+        raise HeadfitError(f"Blender's {name} add-on is disabled. Enable it in the preferences.")
+    try:
+        getattr(exporters, name)(filepath=str(path), use_selection=True, **options)
+    except RuntimeError as error:
+        raise HeadfitError(f"Blender's exporter failed: {str(error).splitlines()[-1]}") from error

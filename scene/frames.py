@@ -1,0 +1,43 @@
+"""The coordinates that points and heads have in files.
+
+Blender's OBJ, PLY and STL importers keep a file's coordinates in the mesh and turn only the
+object. Its glTF importer turns the coordinates themselves, from Y up to Z up.
+"""
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Floats
+from . import heads, meshes, results
+from .scans import Source
+
+FRAMES = (
+    ("FILE", "Scan's File", "As in the file that the scan was imported from, for other tools"),
+    ("OBJECT", "Scan Object", "The scan object's own coordinates, as in an OBJ, PLY or STL file"),
+    ("GLTF", "World, Y Up", "The world's coordinates with Y up, as in a glTF file"),
+    ("WORLD", "World, Z Up", "Blender's world coordinates"),
+)
+LABELS = {name: label for name, label, _ in FRAMES}
+_TO_Y_UP = heads.Y_UP_TO_Z_UP.inverse().matrix
+
+
+def source_to_frames(source: Source) -> dict[str, Floats]:
+    """From the scan's coordinates to each frame (4, 4) but "FILE", which is one of these."""
+    return _to_frames(source.matrices[0], source.to_world)
+
+
+def result_to_frame(result: bpy.types.Object, frame: str) -> Floats:
+    """From the result's scan coordinates to one of FRAMES (4, 4), even if the scan is gone."""
+    record, source = results.record(result), results.find_source(result)
+    placed = np.array(record.sources[0].matrix).reshape(4, 4) if record.sources else np.eye(4)
+    if frame == "FILE":  # as the scan stood when it was registered, wherever it is now
+        return _to_frames(placed, np.eye(4))["GLTF" if record.from_gltf else "OBJECT"]
+    return _to_frames(placed, source.to_world if source else heads.scan_to_world(result))[frame]
+
+
+def _to_frames(object_to_scan: Floats, to_world: Floats) -> dict[str, Floats]:
+    return {
+        "OBJECT": meshes.inverted(object_to_scan),
+        "GLTF": _TO_Y_UP @ to_world,
+        "WORLD": to_world,
+    }

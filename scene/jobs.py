@@ -1,0 +1,119 @@
+"""What to register for the user's selection, and where each result goes."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.registration import Pins, Registration
+from ..core.settings import Settings
+from . import heads, meshes, properties, results
+from .scans import Source, grouped
+
+if TYPE_CHECKING:
+    from ..core.model.morphable import MorphableModel
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One scan to register.
+
+    previous: an earlier result of this scan, whose pinned points are kept.
+    in_place: `source` is that result's own, and the result is to be updated if it can be.
+    """
+
+    source: Source
+    previous: bpy.types.Object | None = None
+    in_place: bool = False
+
+    @classmethod
+    def updating(cls, result: bpy.types.Object) -> "Job":
+        return cls(results.source_of(result), result, in_place=True)
+
+    def pins(self) -> Pins:
+        """In the coordinates of `source`."""
+        if self.previous is None:
+            return {}
+        pins = results.registration_of(self.previous).pins
+        if self.in_place:
+            return pins
+        to_world = results.source_of(self.previous).to_world
+        return {name: meshes.transformed(to_world, point) for name, point in pins.items()}
+
+    def settings(self, context: bpy.types.Context) -> Settings:
+        """The sidebar's, with a unit that holds in the coordinates of `source`."""
+        chosen = properties.settings(context)
+        if self.previous is None:
+            return chosen
+        confirmed = results.registration_of(self.previous).settings.unit
+        if _is_rigid(results.source_of(self.previous).to_world):
+            return replace(chosen, unit=confirmed or chosen.unit)
+        return replace(chosen, unit=confirmed) if self.in_place else chosen
+
+    def keep(
+        self,
+        context: bpy.types.Context,
+        model: "MorphableModel",
+        registration: Registration,
+        *,
+        as_head: bool = True,
+    ) -> bpy.types.Object:
+        """Put the new fit in the scene. A marker of the same scan is replaced."""
+        previous, source = self.previous, self.source
+        if previous and self.in_place and _can_take(previous, registration, as_head):
+            heads.update(previous, registration)
+            results.set_source(previous, source)
+            return previous
+        if previous and not results.is_head(previous) and not previous.library:
+            bpy.data.objects.remove(previous)
+        if as_head:
+            return heads.create_head(context, _named(source, ".head"), model, registration, source)
+        return heads.create_marker(context, _named(source, ".landmarks"), registration, source)
+
+
+def _named(source: Source, suffix: str) -> str:
+    """Blender 4 cuts names at 63 bytes, which must not cost the suffix."""
+    room = (63 if bpy.app.version < (5, 0) else 255) - len(suffix)
+    return source.name.encode()[:room].decode(errors="ignore") + suffix
+
+
+def _can_take(result: bpy.types.Object, registration: Registration, as_head: bool) -> bool:
+    if result.library or results.registration_of(result).model_hash != registration.model_hash:
+        return False
+    return heads.has_model_topology(result) if results.is_head(result) else not as_head
+
+
+def _is_rigid(matrix: Floats) -> bool:
+    return np.allclose(matrix[:3, :3].T @ matrix[:3, :3], np.eye(3), atol=1e-4)
+
+
+def candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """Selected meshes and results. An armature selected alone stands for its visible meshes."""
+    selected: list[Any] = results.selected_objects(context)
+    chosen = [obj for obj in selected if obj.type == "MESH" or results.is_result(obj)]
+    return chosen or [
+        part
+        for obj in selected
+        if obj.type == "ARMATURE"
+        for part in obj.children_recursive
+        if part.type == "MESH" and part.visible_get()
+    ]
+
+
+def selected_jobs(context: bpy.types.Context) -> list[Job]:
+    """A selected result is fitted again to its scan; any other mesh is a scan."""
+    options, objects = properties.options(context), candidates(context)
+    jobs = [
+        Job(replace(source, ignore_group=options.ignore_group or source.ignore_group), obj, True)
+        for obj in filter(results.is_result, objects)
+        if (source := results.find_source(obj))
+    ]
+    covered = {obj for job in jobs for obj in (job.previous, *job.source.objects)}
+    scans = [obj for obj in objects if obj.type == "MESH" and obj not in covered]
+    by_scan = results.results_by_scan(context)
+    for parts in grouped(scans, options.grouping):
+        source = Source.as_placed(parts, options.ignore_group)
+        jobs.append(Job(source, by_scan.get(source.objects[0])))
+    return jobs
