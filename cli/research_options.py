@@ -1,0 +1,85 @@
+"""Arguments and messages that the research commands share."""
+
+import argparse
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.analysis.choices import MEASURES, MIN_MEASURED, REGION_CHOICES
+from ..core.errors import HeadfitError
+from ..core.units import MILLIMETRES_PER
+
+
+def add_results(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results", nargs="+", type=Path, metavar="RESULTS", help="results folders or .fit.npz files"
+    )
+
+
+def add_unit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--unit",
+        choices=MILLIMETRES_PER,
+        help="the scans' unit, for those that were registered without one",
+    )
+
+
+def add_measure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--measure", choices=MEASURES, default="angle", help="default: angle")
+
+
+def add_region(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--region",
+        choices=REGION_CHOICES,
+        default=default,
+        help=f"the face alone, or all that a scanner can see (default: {default})",
+    )
+
+
+def add_labels(group: Any, default: str | None) -> None:
+    group.add_argument(
+        "--labels",
+        default=default,
+        metavar="prefix|folder|FILE.csv",
+        help="who is in each scan: its name up to the first underscore, its folder, or a table of "
+        "`scan,person` rows" + (f" (default: {default})" if default else ""),
+    )
+
+
+def add_statistics(parser: argparse.ArgumentParser) -> None:
+    add_region(parser, "head")
+    parser.add_argument(
+        "--min-measured",
+        type=float,
+        default=MIN_MEASURED,
+        metavar="SHARE",
+        help="use only points that were scanned in this share of the heads (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--remove-expression", action="store_true", help="make every head neutral first"
+    )
+    add_unit(parser)
+
+
+def statistics(args: argparse.Namespace) -> dict[str, Any]:
+    return {key: getattr(args, key) for key in ("region", "min_measured", "remove_expression")}
+
+
+def name_left_out(reasons: Mapping[str, str]) -> None:
+    for name, reason in reasons.items():
+        print(f"Left out {name}: {reason}", file=sys.stderr)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first column to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *others in rows:
+        cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
+        print(first.ljust(widths[0]), *cells, sep="  ")
+
+
+def check_not_input(output: Path | None, source: Path) -> None:
+    if output and output.exists() and source.exists() and output.samefile(source):
+        raise HeadfitError(f"{output} is an input of this command. Choose another output name.")

@@ -1,0 +1,148 @@
+"""Signed distances over a head: to another head, to its scan, and to its own mirror image."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..arrays import Floats, Mask
+from ..errors import HeadfitError
+from ..geometry.closest import ClosestPoints
+from ..geometry.mesh import dots, lengths, vertex_normals
+from ..geometry.similarity import fit_similarity
+from ..geometry.surface_points import SurfacePoints
+from ..model.morphable import MorphableModel
+from ..registration import Registration
+from ..scan import Scan
+from .heads import check_model, lies_on, real_scale, region_mask, size_label
+
+_REACH = 25.0  # mm: scan surface further from the head than this is not mapped
+_MIRROR = np.array([-1.0, 1.0, 1.0])
+_ENOUGH = 20  # vertices to align on
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceMap:
+    """`values` (v,) in mm: positive where the head stands out, NaN where nothing was scanned."""
+
+    values: Floats
+    real_size: bool
+
+    def __post_init__(self) -> None:
+        if np.isnan(self.values).all():
+            raise HeadfitError(
+                "No part of the head lies near the scan. Choose the scan it was registered to."
+            )
+
+    @property
+    def unit(self) -> str:
+        return size_label(self.real_size)
+
+    @property
+    def mean(self) -> float:
+        """The mean absolute distance."""
+        return float(np.nanmean(np.abs(self.values)))
+
+    @property
+    def limit(self) -> float:
+        """A round distance that covers 95% of the map, for the ends of its legend."""
+        reach = max(float(np.nanquantile(np.abs(self.values), 0.95)), 0.1)
+        steps = np.array([1, 2, 3, 5, 10]) * 10 ** np.floor(np.log10(reach))
+        return float(steps[steps >= reach - 1e-9][0])
+
+
+def head_to_head(
+    head: Registration, other: Registration, model: MorphableModel, *, region: str = "head"
+) -> DistanceMap:
+    """How far `head` stands out from `other`, along its normals, once their faces are aligned.
+
+    A difference in size shows only if both units are known; otherwise it is aligned away.
+    """
+    check_model("the first head", head, model)
+    check_model("the second head", other, model)
+    scales = real_scale(head), real_scale(other)
+    real_size = bool(np.isfinite(scales).all())
+    own, theirs = scales if real_size else (1.0, 1.0)
+    shared = head.measured & other.measured & region_mask(model, region)
+    values = _relief(own * head.vertices, theirs * other.vertices, shared, model, not real_size)
+    return DistanceMap(values, real_size)
+
+
+def asymmetry(head: Registration, model: MorphableModel, *, region: str = "head") -> DistanceMap:
+    """How far each spot stands out from the same spot on the other side of the head."""
+    check_model("the head", head, model)
+    opposite = _opposite_spots(model)
+    shared = head.measured & lies_on(opposite, head.measured) & region_mask(model, region)
+    mirrored = opposite.on(head.vertices) * _MIRROR
+    return _sized(_relief(head.vertices, mirrored, shared, model, False), head)
+
+
+def head_to_scan(
+    head: Registration, scan: Scan, model: MorphableModel, *, region: str = "head"
+) -> DistanceMap:
+    """How far `head` stands out from the nearest surface of `scan`, where there is any."""
+    check_model("the head", head, model)
+    shown = region_mask(model, region)
+    vertices = head.vertices[shown].astype(float)
+    normals = vertex_normals(head.vertices, model.triangles)[shown]
+    points = head.to_scan.inverse().apply(scan.points)
+    if len(scan.triangles):
+        gaps, slack = _gaps_to_mesh(vertices, points, scan), 0.3
+    else:
+        gaps, slack = _gaps_to_cloud(vertices, points)
+    heights = dots(gaps, normals)
+    # The nearest spot of a hole's rim lies to the side, not above or below.
+    facing = lengths(gaps - heights[:, None] * normals) <= slack + np.abs(heights)
+    values = np.full(len(shown), np.nan)
+    values[shown] = np.where(facing & (np.abs(heights) < _REACH), heights, np.nan)
+    return _sized(values, head)
+
+
+def _sized(values: Floats, head: Registration) -> DistanceMap:
+    known = head.settings.unit is not None
+    return DistanceMap(values * real_scale(head) if known else values, known)
+
+
+def _relief(
+    vertices: Floats, other: Floats, shared: Mask, model: MorphableModel, scaling: bool
+) -> Floats:
+    face = shared & model.regions["face"]
+    if np.count_nonzero(face) < _ENOUGH:
+        raise HeadfitError(
+            "The two sides of the comparison have no scanned part of the face in common. "
+            "Use scans that show more of the face."
+        )
+    aligned = fit_similarity(other[face], vertices[face], scaling=scaling).apply(other)
+    heights = dots(vertices - aligned, vertex_normals(vertices, model.triangles))
+    return np.where(shared, heights, np.nan)
+
+
+@lru_cache(maxsize=1)
+def _opposite_spots(model: MorphableModel) -> SurfacePoints:
+    """Each vertex's twin on the mean head, which need not be exactly symmetric."""
+    mean, face = model.mean.astype(float), model.regions["face"]
+    exposed = model.regions["exposed"][model.triangles].any(axis=1)
+    surface, mirrored = ClosestPoints(mean, model.triangles[exposed]), mean * _MIRROR
+    for _ in range(2):
+        reached = surface.query(mirrored[face])[0].on(mean)
+        mirrored = fit_similarity(mirrored[face], reached, scaling=False).apply(mirrored)
+    return surface.query(mirrored)[0]
+
+
+def _gaps_to_mesh(vertices: Floats, points: Floats, scan: Scan) -> Floats:
+    low, high = vertices.min(axis=0) - _REACH, vertices.max(axis=0) + _REACH
+    outside = np.packbits(np.hstack([points < low, points > high]), axis=1)[:, 0]
+    near = scan.triangles[np.bitwise_and.reduce(outside[scan.triangles], axis=1) == 0]
+    if not len(near):
+        return np.full_like(vertices, np.nan)
+    gaps: Floats = vertices - ClosestPoints(points, near).query(vertices)[0].on(points)
+    return gaps
+
+
+def _gaps_to_cloud(vertices: Floats, points: Floats) -> tuple[Floats, float]:
+    """Gaps to the centre of the three nearest points, and the spacing of those points."""
+    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    nearest = points[tree.query(vertices, [1, 2, 3][: len(points)])[1]]
+    spacing = float(np.median(lengths(nearest[:, 0] - nearest[:, -1])))
+    return vertices - nearest.mean(axis=1), spacing

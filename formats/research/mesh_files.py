@@ -1,0 +1,68 @@
+"""Distance maps and mean heads as files."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...core.analysis.building import BuiltModel
+from ...core.analysis.colours import map_colours
+from ...core.analysis.maps import DistanceMap
+from ...core.arrays import Floats
+from ...core.errors import HeadfitError
+from ...core.geometry.polygons import cropped
+from ...core.model.morphable import MorphableModel
+from ...core.registration import Registration
+from ..atomic import write_bytes
+from ..meshes import HeadWriter, head_writer
+from ..tables import write_csv
+from .sources import PathLike, as_head, model_of
+from .study_files import write_variances
+
+
+def write_region(path: Path, model: MorphableModel, vertices: Floats, region: str) -> None:
+    """The whole "head" (v, 3), or only its "face", as OBJ or PLY."""
+    if region != "face":
+        return head_writer(model).write(path, vertices)
+    face = model.regions["face"]
+    sizes, corners, kept = cropped(model.polygon_sizes, model.polygon_corners, face)
+    uvs = None if model.uvs is None else model.uvs[kept]
+    return HeadWriter(sizes, corners, uvs).write(path, vertices[face])
+
+
+def write_map(
+    path: PathLike, head: Registration | PathLike, found: DistanceMap, limit: float | None = None
+) -> None:
+    """A coloured PLY in the scan's coordinates, with a `distance` at each vertex, or a CSV.
+
+    The colours run from blue at `-limit` to red at `limit`, by default the map's own.
+    """
+    path, head = Path(path), as_head(head)
+    if path.suffix.lower() == ".csv":
+        mapped = np.flatnonzero(np.isfinite(found.values))
+        column = "distance_mm" if found.real_size else "distance_mm_at_average_size"
+        rows = zip(mapped.tolist(), found.values[mapped].astype(float).round(4), strict=True)
+        write_csv(path, [("vertex", column), *rows])
+    elif path.suffix.lower() == ".ply":
+        import trimesh
+
+        colours = 255 * map_colours(found.values, limit or found.limit)
+        mesh = trimesh.Trimesh(
+            head.scan_vertices,
+            model_of(head).triangles,
+            vertex_colors=colours.round().astype(np.uint8),
+            vertex_attributes={"distance": found.values.astype(np.float32)},
+            process=False,
+        )
+        write_bytes(path, trimesh.exchange.ply.export_ply(mesh))
+    else:
+        raise HeadfitError(f"Cannot write a map as {path.name}. End the name in .ply or .csv.")
+
+
+def write_model_report(folder: PathLike, built: BuiltModel, region: str = "head") -> list[Path]:
+    """The mean head, the variance of each mode, and the vertices that the statistics rest on."""
+    parts = "mean.obj", "variance.csv", "vertices.csv"
+    paths = mean, variances, vertices = [Path(folder, f"{built.model.name}.{p}") for p in parts]
+    write_region(mean, built.model, built.mean_head, region)
+    write_variances(variances, built.components)
+    write_csv(vertices, [["vertex"], *np.argwhere(built.basis).tolist()])
+    return paths

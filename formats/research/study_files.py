@@ -1,0 +1,128 @@
+"""Tables of distances, measurements and whole studies, as other programs read them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from ...core.analysis.anthropometry import Measurements
+from ...core.analysis.measures import Distances
+from ...core.analysis.procrustes import Components
+from ...core.analysis.study import Study
+from ...core.arrays import Floats
+from ...core.errors import HeadfitError
+from ..atomic import replacing
+from ..tables import csv_bytes, guarded, write_csv
+from .sources import PathLike
+
+_DECIMALS = {"mm": 2, "ratio": 4, "deg": 1}
+
+
+def write_distances(path: PathLike, distances: Distances) -> None:
+    """Header `name,STEM,...`, then a row for each head."""
+    rows = zip(distances.names, distances.matrix.round(6), strict=True)
+    header = [["name", *distances.names]]
+    write_csv(Path(path), chain(header, ([name, *row.tolist()] for name, row in rows)))
+
+
+def write_measurements(path: PathLike, table: Mapping[str, Measurements]) -> None:
+    """A row for each head. `estimated` lists the columns that rest on filled-in points."""
+    present = {(one.name, one.unit): None for head in table.values() for one in head.values}
+    columns = sorted(present, key=lambda column: ["mm", "deg", "ratio"].index(column[1]))
+    titles = ["_".join(column) for column in columns]
+    rows: list[list[object]] = [["name", "verdict", "scan_unit", *titles, "estimated"]]
+    for name, head in table.items():
+        by_column = {(one.name, one.unit): one for one in head.values}
+        cells = [by_column.get(column) for column in columns]
+        values = [one and round(one.value, _DECIMALS[one.unit]) for one in cells]
+        marked = [title for title, one in zip(titles, cells, strict=True) if one and one.estimated]
+        rows.append([name, head.verdict, head.unit, *values, " ".join(marked)])
+    write_csv(Path(path), rows)
+
+
+def write_variances(path: Path, components: Components) -> None:
+    shares = components.shares
+    table = np.column_stack([components.variances, shares, shares.cumsum()]).tolist()
+    rows = [[f"PC{row + 1}", *values] for row, values in enumerate(table)]
+    write_csv(path, [["component", "variance", "share", "cumulative_share"], *rows])
+
+
+def study_paths(path: PathLike) -> list[Path]:
+    """The coordinates at `path`, and beside them the scores, the variances and the points."""
+    path = Path(path)
+    if path.suffix.lower() not in (".tps", ".csv"):
+        raise HeadfitError(f"Cannot write a study as {path.name}. End the name in .tps or .csv.")
+    return [path, *(path.with_suffix(f".{part}.csv") for part in ("scores", "variance", "points"))]
+
+
+def write_study(path: PathLike, study: Study, *, blank_estimated: bool = False) -> list[Path]:
+    """The superimposed points, in millimetres if every unit is known and else at a size of 1.
+
+    The coordinates stand alone in their file, since MorphoJ takes every column for one.
+    `blank_estimated` writes NA for the points that the model filled in, as geomorph reads it.
+    """
+    paths = coordinates, scores, variances, points = study_paths(path)
+    names = [name for name, kept in zip(study.point_names, study.basis, strict=True) if kept]
+    measured, is_tps = study.measured[:, study.basis], coordinates.suffix.lower() == ".tps"
+    labels = _labels(study.names, is_tps)
+    with replacing(coordinates) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        if not is_tps:
+            columns = [f"{name}_{axis}" for name in names for axis in "xyz"]
+            file.write(csv_bytes([["name", *columns]]).decode())
+        for row, label in enumerate(labels):
+            shape = _coordinates(study, row, blank_estimated)
+            file.write(_tps_record(label, shape) if is_tps else _csv_record(label, shape))
+    write_csv(scores, _score_rows(study, labels))
+    write_variances(variances, study.components)
+    shares = measured.mean(axis=0).round(4).tolist()
+    rows = zip(range(1, len(names) + 1), names, shares, strict=True)
+    write_csv(points, [["number", "point", "measured_share"], *rows])
+    return paths
+
+
+def _labels(names: tuple[str, ...], is_tps: bool) -> list[str]:
+    """Names that no reader splits or takes for a keyword.
+
+    MorphoJ splits rows at every comma and semicolon; geomorph finds keywords anywhere in a line.
+    """
+    unsafe = r"[=\x00-\x1f]" if is_tps else r'[,;"\x00-\x1f]'
+    labels = [re.sub(unsafe, "_", name) for name in names]
+    if len(set(labels)) < len(labels):
+        return [f"{label}_{row + 1}" for row, label in enumerate(labels)]
+    return labels
+
+
+def _coordinates(study: Study, row: int, blank_estimated: bool) -> Floats:
+    shape = study.shapes[row, study.basis].astype(float)
+    if blank_estimated:
+        shape[~study.measured[row, study.basis]] = np.nan
+    return shape * study.centroid_sizes[row] if study.real_size else shape
+
+
+def _numbers(pattern: str, shape: Floats) -> str:
+    decimals = 4 if np.nanmax(np.abs(shape), initial=0) > 1 else 8
+    text = (pattern.replace("#", f"%.{decimals}f") * len(shape)) % tuple(shape.ravel().tolist())
+    return text.replace("nan", "NA")
+
+
+def _tps_record(label: str, shape: Floats) -> str:
+    lines = _numbers("# # #\n", shape)
+    return f"LM3={len(shape)}\n{lines}ID={label}\n"
+
+
+def _csv_record(label: str, shape: Floats) -> str:
+    return f"{guarded(label)}{_numbers(',#,#,#', shape)}\r\n"
+
+
+def _score_rows(study: Study, labels: list[str]) -> Iterator[list[object]]:
+    scores = study.components.scores.round(8)
+    sized = bool(np.isfinite(study.centroid_sizes).any())
+    components = [f"PC{column + 1}" for column in range(scores.shape[1])]
+    yield ["name", *["centroid_size_mm"] * sized, "estimated_points", *components]
+    estimated = np.count_nonzero(~study.measured[:, study.basis], axis=1).tolist()
+    for row, label in enumerate(labels):
+        size = float(study.centroid_sizes[row])
+        cell = [round(size, 4) if np.isfinite(size) else None] * sized
+        yield [label, *cell, estimated[row], *scores[row].tolist()]
