@@ -1,10 +1,17 @@
 """Scans in; heads out as OBJ or PLY, in the model's vertex order."""
 
+import hashlib
+import io
+import json
 import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -19,41 +26,97 @@ MAX_SCAN_BYTES = 2_000_000_000
 _DIGITS = 7  # of a head's own size, wherever it lies
 
 
-def read_scan(path: Path) -> Scan:
-    """Everything in the file as one scan, in the file's own coordinates."""
-    import trimesh
+@dataclass(frozen=True, eq=False)
+class ScanFile:
+    """A mesh file in memory, with the `buffers` that a .gltf file names."""
 
-    check_scan_file(path)
-    try:
-        with np.errstate(all="ignore"):
-            scene = trimesh.load_scene(path, process=False, skip_materials=True, fix_texture=False)
+    name: str
+    content: bytes
+    buffers: dict[str, bytes]
+
+    @classmethod
+    def load(cls, path: Path) -> "ScanFile":
+        with _refusing(path):
+            _check_file(path)
+            buffers = {uri: file.read_bytes() for uri, file in buffer_files(path).items()}
+            return cls(path.name, path.read_bytes(), buffers)
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.content)
+        for buffer in self.buffers.values():
+            digest.update(buffer)
+        return digest.hexdigest()
+
+    def scan(self) -> Scan:
+        """Everything in the file as one scan, in the file's own coordinates."""
+        import trimesh
+
+        path = Path(self.name)
+        with _refusing(path), np.errstate(all="ignore"):
+            scene = trimesh.load_scene(
+                io.BytesIO(self.content),
+                file_type=path.suffix.lower()[1:],
+                resolver=self.buffers,
+                process=False,
+                skip_materials=True,
+                fix_texture=False,
+            )
             return _joined(scene)
-    except HeadfitError as error:
-        raise HeadfitError(f"{path.name}: {error}") from error
-    except MemoryError as error:
-        raise HeadfitError(f"{path.name} does not fit in memory. Decimate or crop it.") from error
+
+
+def read_scan(path: Path) -> Scan:
+    return ScanFile.load(path).scan()
+
+
+def buffer_files(path: Path) -> dict[str, Path]:
+    """The other files that hold a scan's geometry, by the address it gives them."""
+    if path.suffix.lower() != ".gltf":
+        return {}
+    with _refusing(path):
+        uris = [buffer["uri"] for buffer in json.loads(path.read_bytes()).get("buffers", [])]
+        files = {uri: path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")}
+        for file in files.values():
+            if not Path(os.path.abspath(file)).is_relative_to(os.path.abspath(path.parent)):
+                raise HeadfitError("It refers to data outside its folder. Export it as .glb.")
+            _check_size(file)
+        return files
+
+
+def _check_file(path: Path) -> None:
+    _check_size(path)
+    if path.suffix.lower() not in SCAN_SUFFIXES:
+        raise HeadfitError(
+            "Headfit does not read this kind of file. "
+            f"Export the mesh as one of: {', '.join(SCAN_SUFFIXES)}."
+        )
+
+
+def _check_size(path: Path) -> None:
+    size = path.stat().st_size
+    if size == 0:
+        raise HeadfitError("The file is empty. Copy or export it again.")
+    if size > MAX_SCAN_BYTES:
+        raise HeadfitError(
+            f"The file is over the limit of {MAX_SCAN_BYTES / 1e9:g} GB. Decimate or crop it."
+        )
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (HeadfitError, MemoryError):
+        raise
     except OSError as error:
-        raise HeadfitError(f"Cannot read {path.name}: {error.strerror or error}.") from error
+        raise HeadfitError(
+            f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
+        ) from error
     except Exception as error:  # trimesh raises whatever its parsers run into
         raise HeadfitError(
             f"{path.name} is cut short, damaged or not a {path.suffix} file ({error}). "
             "Copy or export it again."
         ) from error
-
-
-def check_scan_file(path: Path) -> None:
-    """The refusals that need no reading."""
-    if not path.is_file():
-        raise HeadfitError(f"There is no file {path}. Check the path.")
-    if path.suffix.lower() not in SCAN_SUFFIXES:
-        raise HeadfitError(
-            f"{path.name} is not a kind of mesh file that Headfit reads. "
-            f"Export it as one of: {', '.join(SCAN_SUFFIXES)}."
-        )
-    if path.stat().st_size > MAX_SCAN_BYTES:
-        raise HeadfitError(
-            f"{path.name} is over the limit of {MAX_SCAN_BYTES / 1e9:g} GB. Decimate or crop it."
-        )
 
 
 def _joined(scene: Any) -> Scan:

@@ -1,19 +1,26 @@
 """Where the results of scans lie in a folder, and their reports."""
 
 import json
+import math
+import os
+import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ..core.errors import HeadfitError
 from ..core.registration import Registration, Verdict
-from .atomic import write_text
 from .registration_file import read_registration
 
+HEAD_SUFFIX = ".obj"
 FIT_SUFFIX = ".fit.npz"
 REPORT_SUFFIX = ".report.json"
+PREVIEW_SUFFIX = ".preview.jpg"
 REPORT_VERSION = 1
+
+_VERSION_KEY = "headfit_report"
+_SUFFIX = re.compile(r"\.[\w.-]+")
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class ResultFiles:
 
     @property
     def head(self) -> Path:
-        return self.path(".obj")
+        return self.path(HEAD_SUFFIX)
 
     @property
     def fit(self) -> Path:
@@ -38,45 +45,79 @@ class ResultFiles:
     def report(self) -> Path:
         return self.path(REPORT_SUFFIX)
 
+    def scan_of(self, report: "Report") -> Path:
+        return Path(os.path.normpath(self.report.parent.resolve() / report.scan))
+
+    def reference_to(self, scan: Path) -> str:
+        """The inverse of `scan_of`: relative, so that a study can be moved as a whole."""
+        try:
+            return Path(os.path.relpath(scan, self.report.parent.resolve())).as_posix()
+        except ValueError:  # on another Windows drive
+            return str(scan)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`STEM.report.json`.
-
-    seconds: from reading the scan to the finished head.
-    surface_error: in millimetres on an average-sized head.
-    measured: the share of the face that lies on scanned surface.
-    """
+    """`STEM.report.json`; docs/formats.md explains each field."""
 
     verdict: Verdict
     message: str
+    notes: list[str] = field(default_factory=list)
     seconds: float = 0.0
     surface_error: float | None = None
     measured: float | None = None
-    model: str | None = None
     unit: str | None = None
     likely_unit: str | None = None
     accepted: bool = False
-    pinned: list[str] = field(default_factory=list)
+    corrections: dict[str, list[float]] = field(default_factory=dict)
+    corrected_sha256: str = ""
+    model: str = ""
+    model_hash: str = ""
+    scan: str = ""
+    scan_sha256: str = ""
+    scan_stamp: list[int] = field(default_factory=list)
+    recipe: str | None = None
+    head: bool = True
+    sets: list[str] = field(default_factory=list)
+    formats: list[str] = field(default_factory=list)
+    files: dict[str, int | None] = field(default_factory=dict)
+    estimated: list[str] = field(default_factory=list)
+    confidence: dict[str, float] = field(default_factory=dict)
 
 
-def write_report(path: Path, report: Report) -> None:
-    write_text(path, json.dumps({"version": REPORT_VERSION, **asdict(report)}, indent=1) + "\n")
+def report_bytes(report: Report) -> bytes:
+    return json.dumps({_VERSION_KEY: REPORT_VERSION, **vars(report)}, indent=1).encode() + b"\n"
 
 
-def read_report(path: Path) -> Report:
+def read_report(path: Path) -> Report | None:
+    """None if there is no such file, or if it is not an intact report of Headfit's."""
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
-        if content["version"] > REPORT_VERSION:
+        if content.pop(_VERSION_KEY) > REPORT_VERSION:
             raise HeadfitError(f"{path} was written by a newer Headfit. Update Headfit.")
-        return Report(**{entry.name: content[entry.name] for entry in fields(Report)})
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise HeadfitError(f"Cannot read {path} ({error}). Register the scan again.") from error
+        report = Report(**content)
+        return report if _is_sound(report) else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _is_sound(report: Report) -> bool:
+    defaults = vars(Report(verdict="failed", message=""))
+    typed = (type(getattr(report, key)) is type(v) for key, v in defaults.items() if v is not None)
+    numbers = [report.surface_error or 0.0, report.measured or 0.0]
+    numbers += [value for x, y, z in report.corrections.values() for value in (x, y, z)]
+    return (
+        all(typed)
+        and report.verdict in get_args(Verdict)
+        and all(map(math.isfinite, numbers))
+        and all(isinstance(text, str) for text in report.notes + report.sets + report.formats)
+        and all(_SUFFIX.fullmatch(suffix) for suffix in report.files)  # these may get deleted
+    )
 
 
 def find_results(folder: Path, suffix: str = FIT_SUFFIX) -> list[ResultFiles]:
     """The results in `folder` and its sub-folders that have a file with `suffix`, by name."""
-    found = (path.relative_to(folder).as_posix() for path in folder.rglob(f"*{suffix}"))
+    found = (path.relative_to(folder).as_posix() for path in folder.rglob(f"[!.]*{suffix}"))
     return [ResultFiles(folder, name) for name in sorted(n.removesuffix(suffix) for n in found)]
 
 

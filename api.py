@@ -1,0 +1,121 @@
+"""Headfit from Python; docs/python.md has examples.
+
+Positions are in the scan's own coordinates. Refusals raise HeadfitError, whose message names the
+cause and the remedy.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .batch.options import Options, Outputs
+from .batch.planning import landmark_sets
+from .batch.run import Finished, Progress, run_batch
+from .core.errors import HeadfitError, NoFaceError
+from .core.landmarks.points import Landmarks
+from .core.pipeline import DEFAULTS
+from .core.registration import Registration
+from .core.scan import Scan
+from .core.settings import Settings
+from .formats.engine import load_registrar, registrar_for
+from .formats.landmarks.files import read_points, write_points
+from .formats.landmarks.given import Given, pins_on_scan_file
+from .formats.meshes import ScanFile, head_writer, read_scan
+from .formats.models.catalogue import STARTER
+from .formats.models.library import load_model
+from .formats.registration_file import read_registration, write_registration
+
+__all__ = [
+    "Finished",
+    "HeadfitError",
+    "Landmarks",
+    "NoFaceError",
+    "Options",
+    "Outputs",
+    "Registration",
+    "Scan",
+    "Settings",
+    "find_landmarks",
+    "load_model",
+    "load_registration",
+    "load_scan",
+    "register_batch",
+    "register_scan",
+    "save_head",
+    "save_landmarks",
+    "save_registration",
+]
+
+AnyPath = str | PathLike[str]
+
+
+def load_scan(path: AnyPath) -> Scan:
+    """Everything in a mesh or point cloud file, as one scan."""
+    return read_scan(Path(path))
+
+
+def register_scan(
+    scan: AnyPath | Scan,
+    *,
+    model: str = STARTER,
+    settings: Settings = DEFAULTS,
+    landmarks: AnyPath | Mapping[str, ArrayLike] | None = None,
+) -> Registration:
+    """Fit a head to a scan of any pose and unit. Raises NoFaceError if it has no face.
+
+    `landmarks` are points for the fit to honour: positions by name, or a landmark file.
+    """
+    registrar, mesh = load_registrar(model), None
+    if not isinstance(scan, Scan):
+        mesh = ScanFile.load(Path(scan))
+        scan = mesh.scan()
+    if landmarks is None or isinstance(landmarks, Mapping):
+        given = Given({name: np.array(at, float) for name, at in (landmarks or {}).items()})
+    else:
+        file = read_points(Path(landmarks), Path(mesh.name).stem if mesh else None)
+        given = pins_on_scan_file(file, mesh, scan, registrar)
+    registration = registrar.register(scan, settings, given.pins)
+    return replace(registration, message=" ".join([registration.message, *given.notes]))
+
+
+def find_landmarks(scan: AnyPath | Scan, registration: Registration, set_name: str) -> Landmarks:
+    """Another set than `registration.landmarks`, such as "anthropometric", on the same scan."""
+    registrar = registrar_for(registration)
+    chosen = landmark_sets(registrar.model.name, [set_name], required=True)[set_name]
+    target = registrar.resume(scan if isinstance(scan, Scan) else load_scan(scan), registration)
+    return registrar.landmarks(target, registration, chosen)
+
+
+def register_batch(
+    scans: AnyPath | Iterable[AnyPath],
+    folder: AnyPath,
+    options: Options | None = None,
+    progress: Progress | None = None,
+) -> list[Finished]:
+    """What `headfit register` does. Call it under `if __name__ == "__main__":` in a script."""
+    paths = [scans] if isinstance(scans, str | PathLike) else scans
+    return run_batch([Path(path) for path in paths], Path(folder), options or Options(), progress)
+
+
+def save_head(path: AnyPath, registration: Registration) -> None:
+    """The head as .obj or .ply, in the model's vertex order."""
+    head_writer(registrar_for(registration).model).write(Path(path), registration.scan_vertices)
+
+
+def save_landmarks(path: AnyPath, landmarks: Landmarks) -> None:
+    """In the format that the suffix of `path` names."""
+    write_points(Path(path), landmarks.names, landmarks.points)
+
+
+def save_registration(path: AnyPath, registration: Registration) -> None:
+    """As a .fit.npz file."""
+    write_registration(Path(path), registration)
+
+
+def load_registration(path: AnyPath) -> Registration:
+    """From a .fit.npz file."""
+    return read_registration(Path(path))

@@ -1,0 +1,55 @@
+"""Telling the user, or a program, how a batch is going."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..batch.run import Finished, Progress
+
+STYLES = ("bar", "json")
+
+
+@contextmanager
+def showing_progress(style: str) -> Iterator["Progress"]:
+    """A bar on a terminal, with a line for each scan that needs a look; or a JSON line a scan."""
+    if style == "json":
+        yield _json_lines()
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit="scan", disable=None, leave=False, smoothing=0.05) as bar:
+
+        def show(latest: "Finished", done: int, total: int) -> None:
+            if remark := _remark(latest):
+                bar.write(remark, sys.stderr)
+            bar.total = total
+            bar.update()
+
+        yield show
+
+
+def _json_lines() -> Callable[["Finished", int, int], None]:
+    verdicts: Counter[str] = Counter()
+
+    def show(latest: "Finished", done: int, total: int) -> None:
+        verdicts[latest.verdict] += 1
+        counts = {"done": done, "total": total, "failed": verdicts["failed"]}
+        about = {"name": latest.files.name, "verdict": latest.verdict, "message": latest.message}
+        print(json.dumps(counts | about | {"skipped": latest.skipped}), flush=True)
+
+    return show
+
+
+def _remark(latest: "Finished") -> str:
+    renamed = latest.files.name.rpartition("/")[2] != latest.scan.stem
+    words = [f"Its results are named {latest.files.name}."] if renamed else []
+    if latest.verdict != "good" and not latest.accepted:
+        words = [f"{latest.verdict}: {latest.message}", *words]
+    else:
+        words = [*latest.notes, *words]
+    label = latest.scan if renamed else latest.files.name
+    return f"{label}: {' '.join(words)}" if words else ""

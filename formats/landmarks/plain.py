@@ -1,0 +1,152 @@
+"""CSV and plain text: a point a line, with or without names and a header."""
+
+import re
+from collections.abc import Sequence
+
+from ...core.arrays import Floats
+from ...core.errors import HeadfitError
+from ..tables import DELIMITERS, Rows, csv_bytes, guarded, split_rows
+from .point_file import FLAT, MISSING, PointFile, check_count, is_missing, is_number
+from .slicer import in_system
+
+_NAME_HEADINGS = ("name", "label", "landmark", "point", "id")
+_AXES = ("xyz", "lps", "ras")  # Slicer's tables head their columns with its coordinate system
+_SAMPLE_CHARACTERS = 20_000
+
+_Point = tuple[str, Sequence[object]]
+
+
+def read_plain(text: str) -> PointFile:
+    check_count(len(text.split("\n")) // 3)
+    sample = text[:_SAMPLE_CHARACTERS]
+    delimiter = max((*DELIMITERS, " "), key=lambda mark: _point_rows(_rows(sample, mark)))
+    rows = _rows(text, delimiter)
+    for position, (_, cells) in enumerate(rows):
+        if header := _header(cells):
+            axes, name_column, columns = header
+            body = [row for row in _uncommented(rows[position + 1 :]) if row[1] != cells]
+            _check_width(body, len(cells))
+            file = _gathered([_by_columns(row, name_column, columns) for row in body])
+            return file if axes == "xyz" else in_system(file, axes)
+    return _without_header(_uncommented(rows))
+
+
+def csv_file(names: Sequence[str], points: Floats) -> bytes:
+    rows = ([name, *point] for name, point in zip(names, points.tolist(), strict=True))
+    return csv_bytes([["name", "x", "y", "z"], *rows])
+
+
+def text_file(names: Sequence[str], points: Floats) -> bytes:
+    words = (guarded(re.sub(r'[\s",;|#]', "_", name)) for name in names)
+    lines = (
+        f"{word} {x} {y} {z}\n" for word, (x, y, z) in zip(words, points.tolist(), strict=True)
+    )
+    return "".join(lines).encode()
+
+
+def _rows(text: str, delimiter: str) -> Rows:
+    if delimiter != " ":
+        return split_rows(text, delimiter)
+    rows = split_rows(text.expandtabs(1).replace("# ", "#"), " ")
+    return [(line, list(filter(None, cells))) for line, cells in rows]
+
+
+def _uncommented(rows: Rows) -> Rows:
+    return [(line, cells) for line, cells in rows if not cells[0].startswith("#")]
+
+
+def _numbers(cells: list[str]) -> int:
+    return sum(map(is_number, cells))
+
+
+def _point_rows(rows: Rows) -> int:
+    return sum(_numbers(cells) >= 3 for _, cells in rows)
+
+
+def _header(cells: list[str]) -> tuple[str, int | None, list[int]] | None:
+    """The axes' letters, and the columns of names and of coordinates, if this row is a header."""
+    words = [re.findall(r"[a-z0-9]+", cell.lower()) for cell in cells]
+    for axes in _AXES:
+        found = [[column for column, cell in enumerate(words) if axis in cell] for axis in axes]
+        columns = [column for matches in found for column in matches]
+        if all(found) and len(set(columns)) >= 3 and _numbers(cells) < 3:
+            if len(columns) > 3:
+                raise HeadfitError(
+                    f"It has several {axes[0]}, {axes[1]} or {axes[2]} columns. Keep one of each."
+                )
+            others = [column for column in range(len(cells)) if column not in columns]
+            headed = [c for heading in _NAME_HEADINGS for c in others if heading in words[c]]
+            return axes, next(iter(headed + others), None), columns
+    return None
+
+
+def _check_width(rows: Rows, width: int) -> None:
+    """A row longer than its header has slipped, as decimal commas between commas do."""
+    for line, cells in rows:
+        if _numbers(cells[width:]):
+            raise HeadfitError(
+                f"Line {line} has more cells than the header. Give each column a heading, and "
+                "quote cells that hold the separator."
+            )
+
+
+def _by_columns(row: tuple[int, list[str]], name_column: int | None, columns: list[int]) -> _Point:
+    line, cells = row
+    padded = cells + [""] * (max(name_column or 0, *columns) + 1 - len(cells))
+    values = [padded[column] for column in columns]
+    if not _is_point(values):
+        raise _not_a_point(line, cells)
+    return "" if name_column is None else padded[name_column], values
+
+
+def _is_point(values: list[str]) -> bool:
+    return len(values) == 3 and all(is_number(cell) or is_missing(cell) for cell in values)
+
+
+def _without_header(rows: Rows) -> PointFile:
+    # Titles hold at most one number; a line with two may be a mistyped or 2D point.
+    start = next((at for at, (_, cells) in enumerate(rows) if _starts_data(cells)), len(rows))
+    width = max((len(cells) for _, cells in rows[start:]), default=0)
+    padded = [(line, cells + [""] * (width - len(cells))) for line, cells in rows[start:]]
+    filled = [at for at in range(width) if any(cells[at] for _, cells in padded)]
+    body = [(line, [cells[at] for at in filled if at < len(cells)]) for line, cells in rows[start:]]
+    if body and all(_numbers(cells) == 2 for _, cells in body):
+        raise HeadfitError(FLAT)
+    return _gathered([_by_position(line, cells) for line, cells in body])
+
+
+def _starts_data(cells: list[str]) -> bool:
+    marked = sum(bool(cell) and is_missing(cell) for cell in cells)
+    return _numbers(cells) >= 2 or marked >= 3
+
+
+def _by_position(line: int, cells: list[str]) -> _Point:
+    """`x y z`, `name x y z`, `number x y z` or `x y z name`."""
+    before, after = cells[:-3], cells[3:]
+    if _is_point(cells[-3:]):
+        numbered = len(before) == 1 and before[0].isdigit()
+        if numbered or not before or not is_number(before[0]):
+            return " ".join(before), cells[-3:]
+    elif _is_point(cells[:3]) and not _numbers(after):
+        return " ".join(after), cells[:3]
+    if len(cells) == 1 and not is_number(cells[0]):
+        return cells[0], MISSING
+    raise _not_a_point(line, cells)
+
+
+def _not_a_point(line: int, cells: list[str]) -> HeadfitError:
+    return HeadfitError(
+        f"Line {line} is not a name and three numbers: {' '.join(cells)[:60]!r}. "
+        "Correct it, or add the header name,x,y,z to say which columns to read."
+    )
+
+
+def _gathered(points: list[_Point]) -> PointFile:
+    cells = [cell for _, values in points for cell in values if isinstance(cell, str)]
+    with_comma = next((cell for cell in cells if "," in cell), None)
+    if with_comma and any("." in cell for cell in cells):
+        raise HeadfitError(
+            f"It has decimal points, but a comma in {with_comma!r}. "
+            "Use one decimal mark and no thousands separator."
+        )
+    return PointFile.of([values for _, values in points], [name for name, _ in points])
