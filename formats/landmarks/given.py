@@ -39,10 +39,17 @@ class Given:
     notes: tuple[str, ...] = ()
 
 
-def place_points(file: PointFile, scan: Scan, fans: Callable[[], Scan] | None = None) -> Placed:
-    """Choose the reading that lies on `scan`, which is in the mesh file's coordinates.
+def place_points(
+    file: PointFile,
+    scan: Scan,
+    fans: Callable[[], Scan] | None = None,
+    frames: Sequence[Floats] = (),
+) -> Placed:
+    """Choose the reading of the file that lies on `scan`.
 
-    `fans` gives the mesh with its polygons split as fans in file order, for Wrap's points.
+    fans: gives the scan with its polygons split as fans in file order, for Wrap's points.
+    frames: if the scan is not in its file's coordinates, the 4 x 4 matrices that may have taken it
+        from there, likeliest first.
     """
     points = file.points
     if file.on_triangles:
@@ -54,6 +61,8 @@ def place_points(file: PointFile, scan: Scan, fans: Callable[[], Scan] | None = 
         points = on_mesh(points, fans())
     present = np.flatnonzero(~np.isnan(points[:, 0]))
     readings = [points, *(points * factors for factors in file.alternatives)]
+    if len(frames) and not file.on_triangles:
+        readings = [at @ frame[:3, :3].T + frame[:3, 3] for frame in frames for at in readings]
     gaps = [surface_gaps(scan, reading[present]) for reading in readings]
     typical = [np.median(gap) * (1 if at else _CLEARLY_NEARER) for at, gap in enumerate(gaps)]
     best = int(np.argmin(typical))
