@@ -1,0 +1,192 @@
+"""Ties any mesh of a face to the head registered on it, so that it can follow that head.
+
+Skin that plainly lies on the head moves with the nearest spot. The rest is filled in along the
+mesh's own edges, as Abdrashitov et al. (2023) do for skin weights, which keeps lips and lids apart.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
+
+from ..arrays import Floats, Ints, Mask
+from ..errors import HeadfitError
+from ..geometry.closest import ClosestPoints
+from ..geometry.mesh import dots, vertex_normals
+from ..geometry.similarity import fit_similarity
+from ..geometry.surface_points import SurfacePoints
+from ..model.morphable import MorphableModel
+from ..scan import Scan
+from .eyeball import Eyeball, sphere_centre
+from .graph import EdgeGraph
+from .openings import FEATURES, Opening, find_opening
+from .parts import find_parts
+from .skeleton import skeleton_of
+
+_SURROUNDINGS = 60.0  # mm round the head, beyond which nothing moves
+_ON_SKIN = 4.0  # mm
+_ROOT_GAP, _ROOT_LENGTH = 6.0, 1.5  # mm; where trim touches the skin
+_CLEARLY_NEARER = {"eye_left": 2.5, "eye_right": 2.5, "mouth": 4.0}  # mm, to one lid or lip
+
+
+class Binding:
+    """`mesh`, in the head frame, tied to `head` (v, 3).
+
+    It works on nodes: the mesh's `vertices` near the head, welded. `nodes` gives each one's node.
+    Motions are arrays (k, v, 3) for the head, and (k, n, 3) for the nodes.
+    """
+
+    def __init__(self, model: MorphableModel, head: Floats, mesh: Scan) -> None:
+        self.model, self.head, self._skeleton = model, head, skeleton_of(model)
+        low, high = head.min(axis=0) - _SURROUNDINGS, head.max(axis=0) + _SURROUNDINGS
+        inside = ((mesh.points > low) & (mesh.points < high)).all(axis=1)
+        triangles = mesh.triangles[inside[mesh.triangles].any(axis=1)]
+        if not len(triangles):
+            raise HeadfitError("The mesh has no faces on the head. Choose a mesh with faces.")
+        self.vertices, corners = np.unique(triangles, return_inverse=True)
+        corners = corners.reshape(-1, 3)
+        kept, self.nodes = _weld(mesh.points[self.vertices], corners)
+        self.rest = mesh.points[self.vertices[kept]].astype(np.float32)
+        self.triangles = self.nodes[corners]
+        self.graph = EdgeGraph(self.rest, self.triangles)
+        self.beyond: Mask = ~inside[self.vertices[kept]]
+
+        self.normals = vertex_normals(head, model.triangles)
+        exposed = self._skeleton.triangles_in(model.regions["exposed"] & model.regions["skin"])
+        self.spots, _, gaps = ClosestPoints(head, exposed).query(self.rest, candidates=4)
+        outwards = self.spots.on(self.normals)
+        heights = np.copysign(gaps, dots(self.rest - self.spots.on(head), outwards))
+        rims = {name: self._skeleton.rims(name, head) for name in FEATURES}
+        self.parts = find_parts(self.rest, self.graph.pieces, heights, rims)
+        self.on_skin = self._facing(outwards, self.parts.skin & (gaps < _ON_SKIN))
+        if not self.on_skin.any():
+            raise HeadfitError("The head does not lie on this mesh. Register the mesh again.")
+        self.openings = {name: self._tie_opening(name, rims[name]) for name in FEATURES}
+
+    def skin_motion(self, motions: Floats, held: Mask) -> Floats:
+        """How the skin follows the head while its `held` nodes stay still."""
+        tied = np.flatnonzero(self.on_skin & ~held)
+        moved = np.zeros((len(self.rest), 3 * len(motions)), np.float32)
+        moved[tied] = _sample(self.spots[tied], motions)
+        return _by_key(self.graph.fill(moved, (self.on_skin | held) & self.parts.skin))
+
+    def add_other_parts(self, moved: Floats, motions: Floats, *, scaling: bool) -> None:
+        """Complete the skin's motion `moved` in place: eyes, teeth, tongue and trim."""
+        parts = self.parts
+        for eye, chosen in parts.eyes.items():
+            pivot = parts.eye_centres[eye]
+            if self.model.regions[eye].any():
+                pivot = sphere_centre(self.head[self.model.regions[eye]])
+            as_on_head = self.rest[chosen] + (pivot - parts.eye_centres[eye])
+            moved[:, chosen] = self._rigid_motion(eye, as_on_head, motions, scaling)
+        for jaw, share in ("teeth_upper", 1 - parts.jaw_share), ("teeth_lower", parts.jaw_share):
+            chosen = parts.mouth & (share > 0)
+            motion = self._rigid_motion(jaw, self.rest[chosen], motions, scaling)
+            moved[:, chosen] += motion * share[chosen, None].astype(np.float32)
+        tongue = self._skeleton.triangles_in(self.model.regions["tongue"])
+        if parts.tongue.any() and len(tongue):
+            spots = ClosestPoints(self.head, tongue).query(self.rest[parts.tongue])[0]
+            moved[:, parts.tongue] = _by_key(_sample(spots, motions))
+        if parts.trim.any():
+            self._add_trim(moved)
+
+    @cached_property
+    def eyeballs(self) -> dict[str, Eyeball]:
+        return {
+            eye: Eyeball(self.rest[chosen], self.parts.eye_centres[eye])
+            for eye, chosen in self.parts.eyes.items()
+        }
+
+    def _facing(self, outwards: Floats, near: Mask) -> Mask:
+        """The `near` nodes that face as the head does, if their piece has one winding."""
+        agreement = dots(vertex_normals(self.rest, self.triangles), outwards)
+        pieces = self.graph.pieces
+        votes = np.bincount(pieces, agreement * near) / np.maximum(np.bincount(pieces, near), 1)
+        return near & ((np.abs(votes) < 0.5)[pieces] | (agreement * np.sign(votes)[pieces] > 0.1))
+
+    def _tie_opening(self, name: str, rims: Floats) -> Opening:
+        """Find the mesh's own opening, and tie each side of it to that side of the head only."""
+        feature, original = FEATURES[name], self._skeleton.openings[name]
+        sides = [original.vertices[original.side * sign > 0.5] for sign in (1, -1)]
+        low, high = rims.min(axis=(0, 1)) - feature.reach, rims.max(axis=(0, 1)) + feature.reach
+        near = np.flatnonzero(
+            self.parts.skin & ((self.rest > low) & (self.rest < high)).all(axis=1)
+        )
+        to_upper, to_lower = (cKDTree(self.head[side]).query(self.rest[near])[0] for side in sides)
+        lead = np.zeros(len(self.rest))
+        lead[near] = (to_lower - to_upper) * self.on_skin[near]
+        clearly = _CLEARLY_NEARER[name]
+        opening = find_opening(self.graph, feature, rims, lead > clearly, lead < -clearly)
+
+        close = opening.off_rim < feature.reach / 2
+        self.on_skin[opening.vertices[close]] = False
+        for sign in (1, -1):
+            region = np.zeros(len(self.head), bool)
+            region[original.vertices[original.side * sign > -0.5]] = True
+            chosen = opening.vertices[close & (opening.side * sign == 1)]
+            surface = ClosestPoints(self.head, self._skeleton.triangles_in(region))
+            spots, _, gaps = surface.query(self.rest[chosen])
+            self.spots.corners[chosen], self.spots.weights[chosen] = spots.corners, spots.weights
+            self.on_skin[chosen] = gaps < _ON_SKIN / 2
+        return opening
+
+    def _rigid_motion(self, part: str, points: Floats, motions: Floats, scaling: bool) -> Floats:
+        markers = self._skeleton.markers(part)
+        start = self.head[markers]
+        moved = np.zeros((len(motions), len(points), 3), np.float32)
+        for row, motion in enumerate(motions[:, markers]):
+            if motion.any() and len(points):
+                moved[row] = fit_similarity(start, start + motion, scaling=scaling).apply(points)
+                moved[row] -= points
+        return moved
+
+    def _add_trim(self, moved: Floats) -> None:
+        """Lashes, brows and hair go where their roots go."""
+        trim = np.flatnonzero(self.parts.trim)
+        skin = ClosestPoints(self.rest, self.triangles[self.parts.skin[self.triangles[:, 0]]])
+        spots, _, gaps = skin.query(self.rest[trim])
+        pieces = self.graph.pieces[trim]
+        nearest = np.full(pieces.max() + 1, np.inf)
+        np.minimum.at(nearest, pieces, gaps)
+        roots = np.flatnonzero((gaps < nearest[pieces] + _ROOT_LENGTH) & (gaps < _ROOT_GAP))
+        known = np.zeros(len(self.rest), bool)
+        known[trim[roots]] = True
+        values = np.zeros((len(self.rest), 3 * len(moved)), np.float32)
+        values[known] = _sample(spots[roots], moved)
+        known |= self.beyond & self.parts.trim
+        moved[:, trim] = _by_key(self.graph.fill(values, known)[trim])
+
+
+def _sample(spots: SurfacePoints, motions: Floats) -> Floats:
+    """Motions (k, v, 3) at the spots, as rows (n, 3k)."""
+    used, columns = np.unique(spots.corners, return_inverse=True)
+    rows = np.repeat(np.arange(len(spots)), 3)
+    weights = spots.weights.ravel().astype(np.float32)
+    mix = sparse.csr_matrix((weights, (rows, columns.ravel())), (len(spots), len(used)))
+    sampled: Floats = mix @ motions[:, used].swapaxes(0, 1).reshape(len(used), 3 * len(motions))
+    return sampled
+
+
+def _by_key(rows: Floats) -> Floats:
+    """Rows (n, 3k) as motions (k, n, 3)."""
+    return np.ascontiguousarray(rows.reshape(len(rows), rows.shape[1] // 3, 3).swapaxes(0, 1))
+
+
+def _weld(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
+    """The vertices to keep, and every vertex's place among them.
+
+    Exporters split meshes along UV seams. Only such open edges are joined again, and not where
+    they face each other, so that lips which touch exactly stay two lips.
+    """
+    pairs = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1).astype(np.int64)
+    keys, uses = np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_counts=True)
+    open_ends = np.unique(np.r_[keys[uses == 1] >> 32, keys[uses == 1] & 0xFFFFFFFF])
+    cells = np.rint(points[open_ends] * 100).astype(np.int64)
+    _, first, group = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    twin = open_ends[first[group.ravel()]]
+    normals = vertex_normals(points, triangles)
+    target = np.arange(len(points))
+    target[open_ends] = np.where(dots(normals[open_ends], normals[twin]) > -0.5, twin, open_ends)
+    kept, nodes = np.unique(target, return_inverse=True)
+    return kept, nodes

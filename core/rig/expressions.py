@@ -1,0 +1,195 @@
+"""A model's expressions, adapted to one head. Everything is in the head frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ..arrays import Floats, Ints, Mask
+from ..geometry.similarity import fit_similarity
+from ..model.morphable import MorphableModel
+from ..registration import Registration
+from .eyeball import Eyeball
+from .graph import fade
+from .openings import BLINKS, Opening
+from .skeleton import RIGID_PARTS, skeleton_of
+
+_LID_OVERLAP = 0.4  # mm, so that no light shows between shut lids
+_LONGEST_BLINK = 1.5  # times the model's
+_CLEARLY_SHOWN = (0.6, 0.2)  # smaller weights are more likely the person's build
+_CONTACT = 0.2  # mm by which margins may press into each other
+_TUCKED = 1.5  # mm of overlap, past which one margin is meant to be behind the other
+_SHUT = 1.0  # mm; margins closer than this touch
+_PROPORTION_RADIUS = 22.0  # mm
+_PROPORTION_SAMPLES = 600
+_PROPORTION_NODES = 60
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeKeys:
+    """Named `offsets` (k, n, 3) of some `vertices` (n,) of a mesh. The others do not move."""
+
+    names: tuple[str, ...]
+    vertices: Ints
+    offsets: Floats
+
+    def applied(self, name: str, rest: Floats, matrix: Floats | None = None) -> Floats:
+        """All of the mesh's vertices with one key added, its rows multiplied by `matrix` (3, 3)."""
+        posed, offsets = rest.copy(), self.offsets[self.names.index(name)]
+        posed[self.vertices] += offsets if matrix is None else offsets @ matrix
+        return posed
+
+
+def ever_moved(offsets: Floats) -> Mask:
+    """The vertices (n,) that any of `offsets` (k, n, 3) moves."""
+    return np.asarray(np.asarray(offsets.any(axis=0)).any(axis=1))
+
+
+def has_blend_shapes(model: MorphableModel) -> bool:
+    return bool(model.expression_names) and not model.signed_expressions
+
+
+def adapt_expressions(
+    model: MorphableModel, vertices: Floats, shown: Floats | None = None
+) -> ShapeKeys:
+    """The model's blend shapes for a head (v, 3) of its topology.
+
+    `shown` (e,) is the expression that the head already has. Each key goes the rest of the way.
+    """
+    skeleton = skeleton_of(model)
+    moving, rest = skeleton.moving, vertices.astype(np.float32)
+    maps = _proportions(model, rest) * skeleton.mobility[moving, None, None]
+    offsets = np.zeros_like(model.expression)
+    offsets[:, moving] = (model.expression[:, moving].swapaxes(0, 1) @ maps).swapaxes(0, 1)
+    if shown is not None:
+        done = np.clip(shown, 0, 1) * fade(shown, *_CLEARLY_SHOWN)
+        offsets *= 1 - done.astype(np.float32)[:, None, None]
+    for part in RIGID_PARTS:
+        _stiffen(offsets, rest, np.flatnonzero(model.regions[part]), skeleton.markers(part))
+    settle(model, offsets, rest, skeleton.openings, eyeballs_of(model, rest))
+    moved = np.flatnonzero(ever_moved(offsets))
+    return ShapeKeys(model.expression_names, moved, offsets[:, moved])
+
+
+def eyeballs_of(model: MorphableModel, vertices: Floats) -> dict[str, Eyeball]:
+    return {
+        eye: Eyeball(vertices[model.regions[eye]]) for eye in BLINKS if model.regions[eye].any()
+    }
+
+
+def settle(
+    model: MorphableModel,
+    offsets: Floats,
+    rest: Floats,
+    openings: Mapping[str, Opening],
+    eyeballs: Mapping[str, Eyeball],
+) -> None:
+    """Correct the model's expressions `offsets` (e, n, 3) on any mesh, in place.
+
+    Blinks close, and no margins cross where they do not on the model's own head.
+    """
+    names = model.expression_names
+    for feature, opening in openings.items():
+        start = rest[opening.vertices]
+        touching = np.fmin(opening.gaps(start), 0)
+        local = dict(zip(names, offsets[:, opening.vertices], strict=True))
+        designs = skeleton_of(model).designed_gaps[feature]
+        for row, (name, designed) in enumerate(zip(names, designs, strict=True)):
+            posed = start + local[name]
+            if name == BLINKS.get(feature):
+                posed = _shut_lids(opening, posed, start, eyeballs.get(feature))
+            elif feature == "mouth" and name == "mouthClose" and "jawOpen" in names:
+                # ARKit defines it as what keeps the lips together while the jaw is open.
+                jaw = local["jawOpen"]
+                posed = opening.limited(posed + jaw, most=0.0) - jaw
+            elif local[name].any():
+                least = np.where(designed > -_TUCKED, touching - _CONTACT, -np.inf)
+                posed = opening.limited(posed, least)
+            offsets[row, opening.vertices] = posed - start
+
+
+def _shut_lids(
+    lids: Opening, posed: Floats, rest: Floats, eyeball: Eyeball | None = None
+) -> Floats:
+    """`posed` lids, made to meet over the eyeball."""
+    before = lids.gaps(rest)
+    travel = before - lids.gaps(posed)
+    closing = travel > _SHUT
+    if closing.any():
+        # Going further along the same path looks better than being bent into place.
+        needed = np.quantile((before[closing] + _LID_OVERLAP) / travel[closing], 0.7)
+        posed = rest + (posed - rest) * float(np.clip(needed, 0, _LONGEST_BLINK))
+    posed = lids.limited(posed, most=-_LID_OVERLAP)
+    if eyeball is None:
+        return posed
+    return lids.limited(eyeball.cleared(posed, rest), most=-_LID_OVERLAP)
+
+
+def _stiffen(offsets: Floats, rest: Floats, part: Ints, markers: Ints) -> None:
+    """Replace each key's motion of `part` by the nearest rigid one."""
+    for key in offsets:
+        if len(part) and key[markers].any():
+            motion = fit_similarity(rest[markers], rest[markers] + key[markers], scaling=False)
+            key[part] = motion.apply(rest[part]) - rest[part]
+
+
+def _proportions(model: MorphableModel, vertices: Floats) -> Floats:
+    """For each moving vertex, the linear map (3, 3) of rows from the mean's surroundings to ours.
+
+    A wide mouth thus gets a wide smile. The maps vary slowly, so that no wrinkle is amplified.
+    """
+    samples, solvers, blend = _proportion_solvers(model)
+    change = solvers @ (vertices[samples] - model.mean[samples])
+    maps: Floats = np.eye(3, dtype=np.float32) + (blend @ change.reshape(-1, 9)).reshape(-1, 3, 3)
+    return maps
+
+
+@lru_cache(maxsize=2)
+def _proportion_solvers(model: MorphableModel) -> tuple[Ints, Floats, Floats]:
+    """Face samples, each node's gradient from values at them, and the nodes' say at each vertex."""
+    face = np.flatnonzero(model.regions["face"])
+    samples = face[:: len(face) // _PROPORTION_SAMPLES + 1]
+    points = model.mean[samples]
+    nodes = points[:: len(points) // _PROPORTION_NODES + 1]
+
+    def shares(first: Floats, second: Floats) -> Floats:
+        squares = cdist(first, second, "sqeuclidean") / (2 * _PROPORTION_RADIUS**2)
+        weights = np.exp(squares.min(axis=1, keepdims=True) - squares)
+        normalised: Floats = weights / weights.sum(axis=1, keepdims=True)
+        return normalised
+
+    weights = shares(nodes, points)
+    spokes = points - (weights @ points)[:, None]
+    weighted = (weights[:, :, None] * spokes).swapaxes(1, 2)
+    # The ridge leaves alone the direction in which the skin is flat and so says nothing.
+    solvers = np.linalg.solve(weighted @ spokes + 40 * np.eye(3), weighted)
+    blend = shares(model.mean[skeleton_of(model).moving], nodes)
+    return samples, solvers.astype(np.float32), blend.astype(np.float32)
+
+
+def neutral_vertices(model: MorphableModel, registration: Registration) -> Floats:
+    """The registered head (v, 3) without its expression, with its detail.
+
+    Where the expression changed the gap between lids or lips, the detail there describes that
+    expression too, so the gap is taken from the model.
+    """
+    plain = model.shape(registration.identity)
+    expressive = registration.vertices - registration.deformation
+    neutral: Floats = plain + registration.deformation
+    eyeballs = eyeballs_of(model, neutral)
+    for feature, opening in skeleton_of(model).openings.items():
+        own: Floats = neutral[opening.vertices]
+        modelled = opening.gaps(plain[opening.vertices])
+        change = np.nan_to_num(opening.gaps(expressive[opening.vertices]) - modelled)
+        trust = fade(np.abs(change).max(), 3 * _SHUT, 0.0)
+        if trust == 0:
+            continue
+        gaps = opening.gaps(own)
+        wanted = gaps + trust * (np.maximum(modelled, -_CONTACT) - gaps)
+        own = opening.limited(own, wanted, wanted)
+        if feature in eyeballs:
+            own = eyeballs[feature].cleared(own, registration.vertices[opening.vertices])
+        neutral[opening.vertices] = own
+    return neutral

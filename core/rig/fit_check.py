@@ -1,0 +1,26 @@
+"""Whether a registration still describes a mesh that may have been posed or edited since."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..geometry.closest import ClosestPoints
+from ..model.morphable import MorphableModel
+from ..registration import Registration
+from ..scan import Scan
+
+_SAMPLES = 1500
+_NEAR_FACE = 10.0  # mm
+
+
+def lies_on(model: MorphableModel, registration: Registration, mesh: Scan) -> bool:
+    """Whether the head's face is as close to `mesh`, in the head frame, as when it was fitted."""
+    face: Floats = registration.vertices[registration.measured & model.regions["face"]]
+    if not len(face):
+        return False
+    low, high = face.min(axis=0) - _NEAR_FACE, face.max(axis=0) + _NEAR_FACE
+    near = ((mesh.points > low) & (mesh.points < high)).all(axis=1)
+    triangles = mesh.triangles[near[mesh.triangles].any(axis=1)]
+    if not len(triangles):
+        return False
+    gaps = ClosestPoints(mesh.points, triangles).query(face[:: len(face) // _SAMPLES + 1])[2]
+    return bool(np.mean(gaps) < 1.5 * registration.surface_error + 0.05)

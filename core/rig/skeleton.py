@@ -1,0 +1,86 @@
+"""What rigging needs to know about a model, worked out once."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..geometry.mesh import lengths
+from ..model.morphable import MorphableModel
+from .graph import EdgeGraph, fade
+from .openings import FEATURES, Opening, find_opening
+
+RIGID_PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower")
+_THROAT = (20.0, 60.0)  # mm below the chin, between which expressions die out
+_STILL = 0.02  # mm
+_PART_SAMPLES = 200
+
+
+class Skeleton:
+    def __init__(self, model: MorphableModel) -> None:
+        self.model = model
+        self.graph = EdgeGraph(model.mean, model.triangles)
+
+    def landmark(self, name: str, vertices: Floats) -> Floats:
+        point: Floats = self.model.spots((name,)).on(vertices)[0]
+        return point
+
+    def rims(self, feature: str, vertices: Floats) -> Floats:
+        """The landmarks (2, l, 3) along the upper and the lower margin."""
+        upper, lower = FEATURES[feature].rims
+        return self.model.spots(upper + lower).on(vertices).reshape(2, -1, 3)
+
+    def triangles_in(self, region: Mask) -> Ints:
+        triangles: Ints = self.model.triangles[region[self.model.triangles].all(axis=1)]
+        return triangles
+
+    @cached_property
+    def openings(self) -> dict[str, Opening]:
+        regions = self.model.regions
+        return {
+            name: find_opening(
+                self.graph,
+                feature,
+                self.rims(name, self.model.mean),
+                *(regions[region] & regions["skin"] for region in feature.regions),
+            )
+            for name, feature in FEATURES.items()
+        }
+
+    @cached_property
+    def designed_gaps(self) -> dict[str, Floats]:
+        """For each feature, its gaps (e, columns) in the model's own expressions."""
+        mean, expression = self.model.mean, self.model.expression
+        return {
+            name: np.array([opening.gaps(posed) for posed in mean[at] + expression[:, at]])
+            for name, opening in self.openings.items()
+            for at in [opening.vertices]
+        }
+
+    @cached_property
+    def mobility(self) -> Floats:
+        return self.mobility_at(self.model.mean, self.model.mean)
+
+    def mobility_at(self, points: Floats, head: Floats) -> Floats:
+        """1 for `points` (n, 3) on the head, falling to exactly 0 down its neck."""
+        chin = self.landmark("chin", head)[1]
+        return fade(chin - points[:, 1], *_THROAT).astype(np.float32)
+
+    @cached_property
+    def moving(self) -> Ints:
+        """The vertices that any expression moves."""
+        travel = np.abs(self.model.expression).max(axis=(0, 2), initial=0) * self.mobility
+        return np.flatnonzero(travel > _STILL)
+
+    def markers(self, part: str) -> Ints:
+        """Some vertices that move as one of RIGID_PARTS does, even if the model lacks it."""
+        vertices = np.flatnonzero(self.model.regions[part])
+        if not len(vertices):
+            bone = self.landmark("chin" if part == "teeth_lower" else "nose_root", self.model.mean)
+            vertices = np.argsort(lengths(self.model.mean - bone))[:30]
+        return vertices[:: len(vertices) // _PART_SAMPLES + 1]
+
+
+@lru_cache(maxsize=2)
+def skeleton_of(model: MorphableModel) -> Skeleton:
+    return Skeleton(model)

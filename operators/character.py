@@ -1,0 +1,164 @@
+"""Expressions, on heads and on the user's own meshes, and wrapping a base mesh."""
+
+from collections.abc import Iterator
+
+import bpy
+import numpy as np
+from bpy.props import BoolProperty
+
+from ..core.errors import HeadfitError
+from ..core.registration import Registration
+from ..scene import results, state
+from ..scene.rig import properties, selection
+from .base import LongOperator, Progress, needs_head
+from .registering import chosen_registrar
+
+_PLAIN_TO_SEE = 0.5  # of a blend shape
+
+
+def _has_clear_expression(registration: Registration) -> bool:
+    return bool(np.max(registration.expression, initial=0) > _PLAIN_TO_SEE)
+
+
+class _OnHeads(LongOperator):
+    """Changes each selected head in turn, once all of them are known to allow it."""
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return needs_head(context)
+
+    def change(self, head: bpy.types.Object) -> None:
+        raise NotImplementedError
+
+    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+        from ..scene.rig.expressions import check
+
+        chosen = results.selected_heads(context)
+        for head in chosen:
+            check(head)
+        for number, head in enumerate(chosen):
+            yield number / len(chosen), head.name
+            self.change(head)
+
+
+class HEADFIT_OT_add_expressions(_OnHeads):
+    """Add ARKit's expressions to the head as shape keys, or fit them again to a changed head"""
+
+    bl_idname = "headfit.add_expressions"
+    bl_label = "Add Expressions"
+
+    def change(self, head: bpy.types.Object) -> None:
+        from ..scene.rig.expressions import add_expressions
+
+        message = f"{head.name} has {add_expressions(head)} expressions"
+        neutral = properties.shape_state(head).neutral or results.model_of(head).signed_expressions
+        if not neutral and _has_clear_expression(results.registration_of(head)):
+            self.report({"WARNING"}, f"{message}, which start from the scan's own. Try Neutralize")
+        else:
+            self.report({"INFO"}, message)
+
+
+class HEADFIT_OT_neutralize(_OnHeads):
+    bl_idname = "headfit.neutralize"
+    bl_label = "Neutralize"
+    bl_description = (
+        "Remove the scan's own expression from the head, such as a smile or shut eyes, and keep "
+        "its detail"
+    )
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        chosen = results.selected_heads(context)
+        if chosen and all(properties.shape_state(head).neutral for head in chosen):
+            return "The scan's expression has already been removed"
+        return needs_head(context)
+
+    def change(self, head: bpy.types.Object) -> None:
+        from ..scene.rig.expressions import neutralise
+
+        neutralise(head)
+
+
+class HEADFIT_OT_add_expressions_to_mesh(LongOperator):
+    bl_idname = "headfit.add_expressions_to_mesh"
+    bl_label = "Add Expressions to My Mesh"
+    bl_description = (
+        "Add ARKit's expressions to your own mesh as shape keys. Select its eyes, teeth and "
+        "lashes too"
+    )
+
+    replace: BoolProperty(
+        name="Replace Existing",
+        description="Overwrite shape keys that already have an ARKit name",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return selection.needs_own_mesh(context)
+
+    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+        from ..scene.rig.character import Character, check_can_take_keys, model_with_blend_shapes
+
+        groups = selection.characters(context)
+        for objects, _ in groups:
+            check_can_take_keys(objects)
+        for number, (objects, result) in enumerate(groups):
+            yield number / len(groups), f"Reading {objects[0].name}"
+            model = results.model_of(result) if result else chosen_registrar(context).model
+            character = Character(context, objects, model_with_blend_shapes(model), result)
+            yield (number + 0.5) / len(groups), f"Shaping {objects[0].name}"
+            written, kept = character.add_expressions(replace=self.replace)
+            self.report({"INFO"}, f"Added {len(written)} expressions to {objects[0].name}")
+            if kept:
+                advice = "Turn on Replace Existing to overwrite them"
+                self.report({"WARNING"}, f"Kept {len(kept)} existing shape keys. {advice}")
+            for warning in character.warnings():
+                self.report({"WARNING"}, warning)
+
+
+class HEADFIT_OT_wrap_base_mesh(LongOperator):
+    bl_idname = "headfit.wrap_base_mesh"
+    bl_label = "Wrap Base Mesh"
+    bl_description = (
+        "Make a copy of the base mesh in the shape of each selected head, with the same vertex "
+        "order, UVs and weights"
+    )
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        if properties.choices(context).base_mesh is None:
+            return "Choose a base mesh first"
+        return needs_head(context)
+
+    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+        from ..scene.rig.character import Character
+        from ..scene.rig.shaping import check_same_model
+
+        objects, result = selection.character_of(context, properties.choices(context).base_mesh)
+        chosen = [head for head in results.selected_heads(context) if head != result]
+        if not chosen:
+            raise HeadfitError(
+                "This is the base mesh's own head. Select a scan's head to wrap onto."
+            )
+        for head in chosen:
+            check_same_model(chosen[0], head)
+        yield 0.0, f"Reading {objects[0].name}"
+        base = Character(context, objects, results.model_of(chosen[0]), result)
+        made: list[bpy.types.Object] = []
+        for number, head in enumerate(chosen):
+            yield (number + 1) / (len(chosen) + 1), f"Wrapping onto {head.name}"
+            made += base.wrapped(context, head)[::-1]
+            state.select_only(context, made)
+        for warning in base.warnings(keys=False):
+            self.report({"WARNING"}, warning)
+
+
+CLASSES = (
+    *properties.CLASSES,
+    HEADFIT_OT_neutralize,
+    HEADFIT_OT_add_expressions,
+    HEADFIT_OT_add_expressions_to_mesh,
+    HEADFIT_OT_wrap_base_mesh,
+)
+register, unregister = properties.register, properties.unregister

@@ -1,0 +1,85 @@
+"""From a registered head to an animatable, textured character."""
+
+from typing import Any
+
+import bpy
+
+from ..scene import jobs, results
+from ..scene.rig import properties
+from .base import CHARACTER, SubPanel, paragraph
+
+
+class HEADFIT_PT_character(SubPanel):
+    bl_label = "Character"
+    bl_order = CHARACTER
+
+    def fill(self, layout: Any, context: bpy.types.Context) -> None:
+        head = results.active_head(context)
+        if head is not None:
+            column = layout.column(align=True)
+            column.operator("headfit.neutralize")
+            stale = properties.expressions_are_stale(head)
+            text, icon = ("Update", "FILE_REFRESH") if stale else ("Add", "SHAPEKEY_DATA")
+            column.operator("headfit.add_expressions", text=f"{text} Expressions", icon=icon)
+            column.operator("headfit.add_scan_as_key")
+        if jobs.candidates(context):
+            column = layout.column(align=True)
+            column.operator("headfit.add_expressions_to_mesh", text="Add to My Own Mesh")
+            column.operator("headfit.align_upright")
+        layout.operator("headfit.add_random_head", icon="ADD")
+
+
+class _HeadPanel(SubPanel):
+    bl_parent_id = "HEADFIT_PT_character"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return results.active_head(context) is not None
+
+
+class HEADFIT_PT_character_textures(_HeadPanel):
+    bl_label = "Textures"
+    bl_order = 1
+
+    def fill(self, layout: Any, context: bpy.types.Context) -> None:
+        layout.prop(properties.choices(context), "texture_size")
+        layout.prop(properties.choices(context), "normal_map")
+        layout.operator("headfit.bake_textures", icon="TEXTURE")
+
+
+class HEADFIT_PT_character_shape(_HeadPanel):
+    bl_label = "Shape"
+    bl_order = 2
+
+    def fill(self, layout: Any, context: bpy.types.Context) -> None:
+        head = results.active_head(context)
+        assert head
+        shape = properties.shape_state(head)
+        if shape.problem:
+            paragraph(layout, context, shape.problem, "ERROR")
+        layout.prop(shape, "caricature", slider=True)
+        column = layout.column(align=True)
+        for mode in range(properties.MODES):
+            text = f"{mode + 1}" if mode else "Mode 1"
+            column.prop(shape, "modes", index=mode, text=text, slider=True)
+        layout.prop(shape, "other")
+        if shape.other is not None:
+            layout.prop(shape, "blend")
+        layout.operator("headfit.reset_shape", icon="LOOP_BACK")
+
+
+class HEADFIT_PT_character_wrap(_HeadPanel):
+    bl_label = "Base Mesh"
+    bl_order = 3
+
+    def fill(self, layout: Any, context: bpy.types.Context) -> None:
+        layout.prop(properties.choices(context), "base_mesh", text="Mesh")
+        layout.operator("headfit.wrap_base_mesh", icon="MOD_SHRINKWRAP")
+
+
+CLASSES = (
+    HEADFIT_PT_character,
+    HEADFIT_PT_character_textures,
+    HEADFIT_PT_character_shape,
+    HEADFIT_PT_character_wrap,
+)

@@ -1,0 +1,215 @@
+"""A scan's colour and detail, baked to its head's UVs by Cycles.
+
+The baker works on stand-ins in a scene of its own, in the head frame, so the user's render
+settings, selection and materials are never touched, and the scan's unit does not matter.
+"""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from itertools import product
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.errors import HeadfitError
+from ...core.rig.atlas import single_square
+from ...core.rig.texture import RAY_LENGTH, Painter, cage
+from .. import heads, meshes, results, state
+from . import materials
+
+_TILE = 1024  # texels baked between two redraws
+_MARGIN = 8
+_HEAVY_SCAN = (
+    400_000  # polygons; setting these up again for each tile would take longer than baking
+)
+
+Progress = tuple[float, str]
+
+
+def check(context: bpy.types.Context, head: bpy.types.Object, *, normal_map: bool) -> bool:
+    """Raise now whatever would stop a bake. Returns whether the scan has colours."""
+    heads.check_editable(head)
+    heads.local_vertices(head)
+    mesh = meshes.mesh_of(head)
+    if not np.array_equal(meshes.polygons(mesh)[1], results.model_of(head).polygon_corners):
+        raise HeadfitError(
+            f"The faces of {head.name} were edited. Bake first, and edit afterwards."
+        )
+    if not mesh.uv_layers:
+        raise HeadfitError(f"{head.name} has no UV map. Unwrap it first.")
+    coloured = has_faces = False
+    for obj in results.source_of(head).objects:
+        scan, used = meshes.evaluated_mesh(context, obj), _materials(obj)
+        if missing := [path for each in used for path in materials.missing_images(each)]:
+            raise HeadfitError(
+                f"The texture {missing[0]} of {obj.name} cannot be read. "
+                "Use File > External Data > Find Missing Files."
+            )
+        painted = bool(scan.polygons) and any(map(materials.painted_socket, used))
+        coloured |= painted or bool(scan.color_attributes)
+        has_faces |= bool(scan.polygons)
+    if not coloured and not (normal_map and has_faces):
+        raise HeadfitError(
+            f"The scan of {head.name} has no texture or vertex colors, so there is nothing to "
+            "bake. Import it with its colors, or bake a normal map from a scan with faces."
+        )
+    return coloured
+
+
+def _materials(obj: bpy.types.Object) -> list[Any]:
+    return [slot.material for slot in obj.material_slots] or [None]
+
+
+def bake(
+    context: bpy.types.Context, head: bpy.types.Object, size: int, *, normal_map: bool
+) -> Generator[Progress, None, None]:
+    """Texture a head that passed `check`. It changes only after the last progress is yielded."""
+    yield 0.0, f"Preparing {head.name}"
+    model, registration = results.model_of(head), results.registration_of(head)
+    own_uvs = meshes.uvs(meshes.mesh_of(head))
+    assert own_uvs is not None
+    uvs = single_square(model, own_uvs)
+    painter = Painter(model, registration, uvs, size)
+    with _bake_scene(context) as scene:
+        baker = _Baker(context, scene, head, uvs, size)
+        colours = normals = None
+        if baker.coloured:
+            colours = yield from baker.run("EMIT", "Baking color", 0.0)
+        elif baker.cloud is not None:
+            colours = painter.from_points(*baker.cloud)
+        if normal_map and baker.surfaces:
+            normals = yield from baker.run("NORMAL", "Baking normals", 0.4)
+    with state.transaction(context):
+        yield 0.8, "Filling in the color"
+        colour_map = materials.new_image(
+            f"{head.name} color", painter.colour(colours), is_data=False
+        )
+        detail = None
+        if normals is not None:
+            yield 0.9, "Filling in the normals"
+            detail = materials.new_image(
+                f"{head.name} normal", painter.normals(normals), is_data=True
+            )
+    mesh = heads.own_mesh(head)
+    if uvs is not own_uvs:
+        _swap_uvs(mesh, uvs)
+    materials.dress(head, colour_map, detail)
+
+
+def _swap_uvs(mesh: Any, uvs: Floats) -> None:
+    """The packed layout takes the first place, which game engines use; the old one is kept."""
+    name = mesh.uv_layers.active.name
+    mesh.uv_layers.new(name=f"{name} unpacked")
+    meshes.write(mesh.uv_layers[name].uv, "vector", uvs, np.float32)
+    mesh.uv_layers.active = mesh.uv_layers[name]
+
+
+@contextmanager
+def _bake_scene(context: bpy.types.Context) -> Iterator[Any]:
+    checkpoint = state.Checkpoint(context)
+    scene: Any = bpy.data.scenes.new("Headfit bake")
+    try:
+        if not hasattr(scene, "cycles"):
+            raise HeadfitError("Baking needs Cycles. Enable it in the add-on preferences.")
+        scene.render.engine = "CYCLES"
+        scene.cycles.samples, scene.cycles.use_denoising = 1, False
+        yield scene
+    finally:
+        bpy.data.scenes.remove(scene)
+        checkpoint.roll_back(context)
+
+
+class _Baker:
+    """`surfaces` stand in for the scan; `cloud` is its coloured points, if it has no faces."""
+
+    def __init__(
+        self, context: bpy.types.Context, scene: Any, head: bpy.types.Object, uvs: Floats, size: int
+    ) -> None:
+        self._scene, self._uvs, self._size = scene, uvs, size
+        self.surfaces: list[Any] = []
+        self.coloured: list[Any] = []
+        self.cloud: tuple[Floats, Floats] | None = None
+        model, registration = results.model_of(head), results.registration_of(head)
+        source, to_head = results.source_of(head), registration.to_scan.inverse().matrix
+        for obj, matrix in zip(source.objects, source.matrices, strict=True):
+            self._add_scan(context, obj, to_head @ matrix)
+        faces = model.polygon_sizes, model.polygon_corners
+        self._target = self._add(meshes.new_mesh("Headfit", registration.vertices, *faces, uvs))
+        self._cage = self._add(meshes.new_mesh("Headfit cage", cage(model, registration), *faces))
+
+    def _add(self, mesh: bpy.types.Mesh) -> Any:
+        obj = bpy.data.objects.new(mesh.name, mesh)
+        self._scene.collection.objects.link(obj)
+        return obj
+
+    def _add_scan(self, context: bpy.types.Context, obj: Any, matrix: Floats) -> None:
+        evaluated = obj.evaluated_get(context.evaluated_depsgraph_get())
+        mesh: Any = bpy.data.meshes.new_from_object(evaluated)
+        layers = mesh.color_attributes
+        painted = layers.active_color or next(iter(layers), None)
+        if not mesh.polygons:
+            if painted is not None:
+                colours = meshes.read(painted.data, "color_srgb", np.float32, 4)[:, :3]
+                self.cloud = meshes.transformed(matrix, meshes.positions(mesh)), colours
+            return
+        glows = [materials.glowing(each, painted and painted.name) for each in _materials(obj)]
+        if not mesh.materials:
+            mesh.materials.append(None)
+        for place, glow in enumerate(glows):
+            mesh.materials[place] = glow
+        mesh.shade_smooth()
+        stand_in = self._add(mesh)
+        mesh.transform(Matrix(matrix.tolist()))
+        self.surfaces.append(stand_in)
+        if any(glows):
+            self.coloured.append(stand_in)
+
+    def run(self, kind: Any, text: str, start: float) -> Generator[Progress, None, Floats]:
+        """The baked image (size, size, 4), transparent where no ray met the scan."""
+        sources = self.coloured if kind == "EMIT" else self.surfaces
+        heavy = sum(len(obj.data.polygons) for obj in sources) > _HEAVY_SCAN
+        tile = self._size if heavy else min(self._size, _TILE)
+        count = self._size // tile
+        image: Any = bpy.data.images.new(
+            "Headfit tile", tile, tile, alpha=True, is_data=kind == "NORMAL"
+        )
+        self._target.data.materials.clear()
+        self._target.data.materials.append(materials.receiving(image))
+        baked = np.empty((count, tile, count, tile, 4), np.float32)
+        pixels = np.empty(tile * tile * 4, np.float32)
+        for done, (row, column) in enumerate(product(range(count), repeat=2)):
+            yield start + 0.4 * done / count**2, text
+            in_tile = self._uvs * count - [column, row]
+            meshes.write(self._target.data.uv_layers[0].uv, "vector", in_tile, np.float32)
+            self._target.data.update()
+            pixels.fill(0)
+            image.pixels.foreach_set(pixels)
+            self._bake(kind, sources)
+            image.pixels.foreach_get(pixels)
+            baked[row, :, column] = pixels.reshape(tile, tile, 4)
+        return baked.reshape(self._size, self._size, 4)
+
+    def _bake(self, kind: Any, sources: list[Any]) -> None:
+        selected = [*sources, self._target]
+        override: Any = bpy.context.temp_override
+        with override(
+            scene=self._scene,
+            view_layer=self._scene.view_layers[0],
+            active_object=self._target,
+            object=self._target,
+            selected_objects=selected,
+            selected_editable_objects=selected,
+        ):
+            bpy.ops.object.bake(
+                type=kind,
+                use_selected_to_active=True,
+                use_cage=True,
+                cage_object=self._cage.name,
+                max_ray_distance=RAY_LENGTH,
+                margin=_MARGIN,
+                margin_type="EXTEND",
+                use_clear=False,
+            )

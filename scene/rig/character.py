@@ -1,0 +1,151 @@
+"""The user's own meshes following a head: taking its expressions, or wrapping onto another."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import HeadfitError
+from ...core.model.morphable import MorphableModel
+from ...core.registration import Registration
+from ...core.rig.binding import Binding
+from ...core.rig.carry import carry_expressions, wrap
+from ...core.rig.expressions import ShapeKeys, adapt_expressions, has_blend_shapes
+from ...core.rig.fit_check import lies_on
+from ...formats.engine import load_registrar
+from ...formats.models.catalogue import STARTER
+from ...formats.models.library import load_model
+from .. import heads, meshes, results
+from ..properties import settings
+from . import shape_keys
+from .rest_pose import SHAPING_MODIFIERS, RestMesh, joined, read_rest
+from .shaping import current_shape
+
+MAX_KEYED_VERTICES = 2_500_000  # every key stores every vertex: 52 of them take 1.6 GB
+_VISIBLE = 0.02  # mm
+
+
+class Character:
+    """Mesh objects in their rest pose, bound to a head of `model` that lies on them.
+
+    That is `result`'s head if it fits; after posing or editing, the rest pose is registered anew.
+    """
+
+    def __init__(
+        self,
+        context: bpy.types.Context,
+        objects: Sequence[bpy.types.Object],
+        model: MorphableModel,
+        result: bpy.types.Object | None,
+    ) -> None:
+        self.model, self.parts = model, read_rest(context, objects)
+        if not any(len(part.base.triangles) for part in self.parts):
+            raise HeadfitError(f"{objects[0].name} has no faces. Choose a mesh with faces.")
+        self.registration, self.to_world = self._stored_fit(result) or self._new_fit(context)
+        mesh = joined([part.base for part in self.parts], meshes.inverted(self.to_world))
+        self.binding = Binding(model, self.registration.vertices, mesh)
+
+    def _stored_fit(self, result: bpy.types.Object | None) -> tuple[Registration, Floats] | None:
+        if result is None:
+            return None
+        registration = results.registration_of(result)
+        to_world = results.source_of(result).to_world @ registration.to_scan.matrix
+        surface = joined([part.surface for part in self.parts], meshes.inverted(to_world))
+        same_model = registration.model_hash == self.model.content_hash
+        if same_model and lies_on(self.model, registration, surface):
+            return registration, to_world
+        return None
+
+    def _new_fit(self, context: bpy.types.Context) -> tuple[Registration, Floats]:
+        surface = joined([part.surface for part in self.parts], np.eye(4))
+        registration = load_registrar(self.model.name).register(surface, settings(context))
+        return registration, registration.to_scan.matrix
+
+    def warnings(self, *, keys: bool = True) -> Iterator[str]:
+        fit, name = self.registration, self.parts[0].obj.name
+        if fit.verdict != "good" and not fit.accepted:
+            yield f"Check the result on {name}: {fit.message}"
+        if any(part.mirrors for part in self.parts):
+            lost = "left and right expressions move both sides" if keys else "the copy is symmetric"
+            yield f"{name} is mirrored, so {lost}. Apply its Mirror modifier first to avoid that"
+
+    def _by_part(self, keys: ShapeKeys) -> Iterator[tuple[RestMesh, ShapeKeys, Floats]]:
+        """Each part's share of `keys` in its own coordinates, and each key's travel in mm."""
+        start = 0
+        for part in self.parts:
+            end = start + len(part.base.points)
+            rows = slice(*np.searchsorted(keys.vertices, [start, end]))
+            vertices, offsets = keys.vertices[rows] - start, keys.offsets[:, rows]
+            local = part.local_offsets(vertices, offsets, self.to_world)
+            travel = np.abs(offsets).reshape(len(offsets), -1).max(axis=1, initial=0)
+            yield part, ShapeKeys(keys.names, vertices, local), travel
+            start = end
+
+    def add_expressions(self, *, replace: bool) -> tuple[set[str], set[str]]:
+        """Returns the names of the keys that were written, and of those that were kept.
+
+        The skin gets every key, so that face capture finds them all; other parts, those that
+        move them.
+        """
+        fit = self.registration
+        keys = carry_expressions(
+            self.binding, adapt_expressions(self.model, fit.vertices, fit.expression)
+        )
+        shares = [share for share in self._by_part(keys) if (share[2] > _VISIBLE).any()]
+        most = max((np.count_nonzero(travel > _VISIBLE) for _, _, travel in shares), default=0)
+        written, kept = set(), set()
+        for part, local, travel in shares:
+            basis, moves = shape_keys.basis(part.obj), travel > _VISIBLE
+            existing = {name.casefold(): name for name in list(shape_keys.blocks(part.obj))[1:]}
+            for name in np.compress(moves | (moves.sum() == most), keys.names).tolist():
+                if name.casefold() in existing and not replace:
+                    kept.add(name)
+                    continue
+                shape = local.applied(name, basis)
+                shape_keys.put(part.obj, existing.get(name.casefold(), name), shape)
+                written.add(name)
+        return written, kept
+
+    def wrapped(self, context: bpy.types.Context, head: bpy.types.Object) -> list[bpy.types.Object]:
+        """Copies in the shape of `head`, lying on it, in the originals' own coordinates."""
+        key = wrap(self.binding, self.registration.measured, current_shape(head))
+        move = heads.head_to_world(head) @ meshes.inverted(self.to_world)
+        copies = []
+        for part, local, _ in self._by_part(key):
+            copy: Any = part.obj.copy()
+            copy.data = meshes.mesh_of(part.obj).copy()
+            copy.name = copy.data.name = f"{head.name.removesuffix('.head')}.{part.obj.name}"
+            _set_free(copy)
+            meshes.set_world_matrix(copy, move @ part.matrix)
+            shape_keys.shift_all(copy, local.applied("wrap", np.zeros_like(part.base.points)))
+            heads.link(context, copy)
+            copies.append(copy)
+        return copies
+
+
+def _set_free(copy: Any) -> None:
+    """The original's rig stands elsewhere, and would pull the copy off the scan."""
+    copy.parent, copy.hide_viewport, copy.hide_select = None, False, False
+    copy.animation_data_clear()
+    copy.constraints.clear()
+    for modifier in list(copy.modifiers):
+        if modifier.type == "ARMATURE":
+            modifier.object = None
+        elif modifier.type not in SHAPING_MODIFIERS:
+            copy.modifiers.remove(modifier)
+
+
+def model_with_blend_shapes(model: MorphableModel) -> MorphableModel:
+    return model if has_blend_shapes(model) else load_model(STARTER)
+
+
+def check_can_take_keys(objects: Sequence[bpy.types.Object]) -> None:
+    for obj in objects:
+        shape_keys.check_can_add(obj)
+    if sum(len(meshes.mesh_of(obj).vertices) for obj in objects) > MAX_KEYED_VERTICES:
+        raise HeadfitError(
+            f"{objects[0].name} is over the limit of {MAX_KEYED_VERTICES:,} vertices for shape "
+            "keys. Decimate it, or add the expressions to its head."
+        )

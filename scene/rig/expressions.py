@@ -1,0 +1,73 @@
+"""Expressions as shape keys on a head."""
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.model.morphable import MorphableModel
+from ...core.rig.binding import Binding
+from ...core.rig.carry import carry_expressions
+from ...core.rig.expressions import ShapeKeys, adapt_expressions, has_blend_shapes
+from ...core.scan import Scan
+from ...formats.engine import load_registrar
+from .. import heads, results
+from . import shape_keys
+from .properties import has_expressions, shape_state, store, stored
+from .shaping import apply_sliders, current_shape, shown_expression, to_local
+
+
+def check(head: bpy.types.Object) -> None:
+    """Raise now whatever would stop a change halfway."""
+    shape_keys.check_can_add(head)
+    heads.local_vertices(head)
+    results.model_of(head)
+    shown_expression(head)
+
+
+def add_expressions(head: bpy.types.Object) -> int:
+    """Add the missing keys, and adapt earlier ones to the head's present shape. Returns how many.
+
+    Earlier keys move by the difference, which keeps the user's work on them. A key that the user
+    made under the same name is left alone.
+    """
+    model, state = results.model_of(head), shape_state(head)
+    shape = current_shape(head).astype(np.float32)
+    shown = shown_expression(head).astype(np.float32)
+    keys = _keys_for(model, shape, shown)
+    existing = shape_keys.blocks(head)
+    ours = set(state.get("keyed_names", "").split("\n")) & set(existing)
+    if ours:
+        keyed = stored(head, "keyed_shape").reshape(-1, 3), stored(head, "keyed_expression")
+        earlier = _keys_for(model, *keyed)
+
+    basis, matrix = shape_keys.basis(head), to_local(head)
+    names = [name for name in keys.names if name in ours or name not in existing]
+    for name in names:
+        start = basis
+        if name in ours:
+            start = earlier.applied(name, shape_keys.shape_of(existing[name]), -matrix)
+        shape_keys.put(head, name, keys.applied(name, start, matrix))
+    store(head, "keyed_shape", shape)
+    store(head, "keyed_expression", shown)
+    state["keyed_names"] = "\n".join(names)
+    state.keyed_for = results.record(head).stamp
+    return len(names)
+
+
+def neutralise(head: bpy.types.Object) -> None:
+    shape_state(head).neutral = True
+    apply_sliders(head)
+    if has_expressions(head):
+        add_expressions(head)
+
+
+def _keys_for(model: MorphableModel, shape: Floats, shown: Floats) -> ShapeKeys:
+    """A model without blend shapes borrows the starter's, as any other mesh would."""
+    if has_blend_shapes(model):
+        return adapt_expressions(model, shape, shown)
+    registrar = load_registrar()
+    fit = registrar.register(Scan(shape, model.triangles))
+    mesh = Scan(fit.to_scan.inverse().apply(shape), model.triangles)
+    lent = adapt_expressions(registrar.model, fit.vertices, fit.expression)
+    keys = carry_expressions(Binding(registrar.model, fit.vertices, mesh), lent)
+    return ShapeKeys(keys.names, keys.vertices, keys.offsets @ fit.to_scan.matrix[:3, :3].T)

@@ -1,0 +1,162 @@
+"""What the Character panel stores in a .blend."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ...core.arrays import Floats
+from ...core.errors import HeadfitError
+from .. import results
+
+MODES = 8
+
+
+def _reshape(shape: Any, _context: Any) -> None:
+    from .shaping import apply_sliders
+
+    try:
+        apply_sliders(shape.id_data)
+        shape.problem = ""
+    except HeadfitError as error:  # a slider has no report; the panel shows this
+        shape.problem = str(error)
+
+
+def _can_blend(shape: Any, other: bpy.types.Object) -> bool:
+    if other == shape.id_data or not results.is_head(other):
+        return False
+    mine, theirs = results.registration_of(shape.id_data), results.registration_of(other)
+    return mine.model_hash == theirs.model_hash
+
+
+def _can_be_base(_options: Any, obj: bpy.types.Object) -> bool:
+    return obj.type == "MESH" and not results.is_head(obj)
+
+
+class HeadfitShape(bpy.types.PropertyGroup):
+    """How a head differs from its registration, as `object.headfit_shape`.
+
+    Its items hold arrays in the head frame: "offset", by which the mesh has been moved, and
+    "keyed_shape" and "keyed_expression", for which its "keyed_names" were last adapted.
+    """
+
+    modes: FloatVectorProperty(
+        name="Mode",
+        description="A main way in which the model's heads differ, in standard deviations",
+        size=MODES,
+        soft_min=-3,
+        soft_max=3,
+        min=-10,
+        max=10,
+        options=set(),
+        update=_reshape,
+    )
+    caricature: FloatProperty(
+        name="Caricature",
+        description="0 is the average head, 1 this person; more exaggerates what sets them apart",
+        default=1,
+        min=-1,
+        max=5,
+        soft_min=0,
+        soft_max=2,
+        options=set(),
+        update=_reshape,
+    )
+    other: PointerProperty(
+        name="Blend With",
+        description="Another head of the same model",
+        type=bpy.types.Object,
+        poll=_can_blend,
+        update=_reshape,
+    )
+    blend: FloatProperty(
+        name="Blend",
+        description="0 is this head, and 1 the other",
+        default=0.5,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+        options=set(),
+        update=_reshape,
+    )
+    neutral: BoolProperty(description="The scan's own expression has been removed")
+    keyed_for: StringProperty(description="The registration whose shape the expressions still fit")
+    problem: StringProperty(description="Why the sliders had no effect")
+
+
+class HeadfitCharacter(bpy.types.PropertyGroup):
+    """The Character panel's choices, as `scene.headfit_character`."""
+
+    base_mesh: PointerProperty(
+        name="Base Mesh",
+        description="Your own head mesh, to be wrapped onto scans",
+        type=bpy.types.Object,
+        poll=_can_be_base,
+    )
+    texture_size: EnumProperty(
+        name="Size",
+        description="The width and height of the baked images",
+        items=[
+            (size, size, f"{size} by {size} pixels") for size in ("512", "1024", "2048", "4096")
+        ],
+        default="2048",
+    )
+    normal_map: BoolProperty(
+        name="Normal Map",
+        description="Also bake the detail that the head's polygons are too coarse for",
+        default=True,
+    )
+
+
+def shape_state(head: bpy.types.Object) -> Any:
+    """The head's HeadfitShape."""
+    return head.headfit_shape  # type: ignore[attr-defined]
+
+
+def choices(context: bpy.types.Context) -> Any:
+    """The scene's HeadfitCharacter."""
+    scene: Any = context.scene
+    return scene.headfit_character
+
+
+def stored(head: bpy.types.Object, name: str) -> Floats:
+    """A flat array kept with the head; empty if there is none."""
+    return np.frombuffer(bytes(shape_state(head).get(name, b"")), np.float32)
+
+
+def store(head: bpy.types.Object, name: str, values: Floats) -> None:
+    shape_state(head)[name] = values.astype(np.float32).tobytes()
+
+
+def has_expressions(head: bpy.types.Object) -> bool:
+    keys = getattr(head.data, "shape_keys", None)
+    return keys is not None and "keyed_names" in shape_state(head)
+
+
+def expressions_are_stale(head: bpy.types.Object) -> bool:
+    return has_expressions(head) and shape_state(head).keyed_for != results.record(head).stamp
+
+
+CLASSES = (HeadfitShape, HeadfitCharacter)
+_OWNERS: tuple[tuple[Any, str, Any], ...] = (
+    (bpy.types.Object, "headfit_shape", HeadfitShape),
+    (bpy.types.Scene, "headfit_character", HeadfitCharacter),
+)
+
+
+def register() -> None:
+    for owner, name, group in _OWNERS:
+        setattr(owner, name, PointerProperty(type=group))  # type: ignore[func-returns-value]
+
+
+def unregister() -> None:
+    for owner, name, _ in _OWNERS:
+        delattr(owner, name)

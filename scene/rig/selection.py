@@ -1,0 +1,42 @@
+"""The user's own meshes among the selection. Cheap enough for `poll`."""
+
+import bpy
+
+from .. import jobs, results
+
+Group = tuple[list[bpy.types.Object], bpy.types.Object | None]
+
+
+def own_meshes(context: bpy.types.Context) -> tuple[list[Group], list[bpy.types.Object]]:
+    """The objects and result of each selected registered scan, and the other selected meshes."""
+    chosen, by_scan = jobs.candidates(context), results.results_by_scan(context)
+    found = results.selected_results(context) or [by_scan[obj] for obj in chosen if obj in by_scan]
+    groups: list[Group] = [
+        (list(source.objects), result)
+        for result in dict.fromkeys(found)
+        if (source := results.find_source(result)) is not None
+    ]
+    taken = {obj for objects, _ in groups for obj in objects}
+    others = [
+        obj
+        for obj in chosen
+        if obj.type == "MESH" and not results.is_result(obj) and obj not in taken
+    ]
+    return groups, others
+
+
+def needs_own_mesh(context: bpy.types.Context) -> str | None:
+    return None if any(own_meshes(context)) else "Select your mesh, or the head registered on it"
+
+
+def characters(context: bpy.types.Context) -> list[Group]:
+    """Unregistered meshes, such as eyes and teeth, join the active character or make one."""
+    groups, others = own_meshes(context)
+    objects, result = groups.pop() if groups else ([], None)
+    return [*groups, (objects + others, result)]
+
+
+def character_of(context: bpy.types.Context, obj: bpy.types.Object) -> Group:
+    """The objects that were registered together with `obj`, and their result."""
+    result = results.results_by_scan(context).get(obj)
+    return ([obj], None) if result is None else (list(results.source_of(result).objects), result)

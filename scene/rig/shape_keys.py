@@ -1,0 +1,62 @@
+"""Relative shape keys, in bulk. Positions and offsets are in the object's coordinates."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import HeadfitError
+from .. import heads, meshes
+
+
+def blocks(obj: bpy.types.Object) -> dict[str, Any]:
+    """The object's keys by name, the basis first."""
+    keys: Any = meshes.mesh_of(obj).shape_keys
+    return dict(keys.key_blocks.items()) if keys else {}
+
+
+def shape_of(key: Any) -> Floats:
+    return meshes.read(key.points, "co", np.float32, 3)
+
+
+def basis(obj: bpy.types.Object) -> Floats:
+    mesh = meshes.mesh_of(obj)
+    return shape_of(mesh.shape_keys.reference_key) if mesh.shape_keys else meshes.positions(mesh)
+
+
+def check_can_add(obj: bpy.types.Object) -> None:
+    heads.check_editable(obj)
+    keys = meshes.mesh_of(obj).shape_keys
+    if keys and not keys.use_relative:
+        raise HeadfitError(f"{obj.name} has absolute shape keys. Turn on Relative for them first.")
+
+
+def add(obj: bpy.types.Object, name: str, shape: Floats) -> Any:
+    """A new key (n, 3). Blender numbers its name if that is taken."""
+    if heads.own_mesh(obj).shape_keys is None:
+        obj.shape_key_add(name="Basis", from_mix=False)
+    key = obj.shape_key_add(name=name, from_mix=False)
+    key.value = 0  # newer versions of Blender start at 1
+    meshes.write(key.points, "co", shape, np.float32)
+    return key
+
+
+def put(obj: bpy.types.Object, name: str, shape: Floats) -> None:
+    """Set or add a key. An existing one keeps its value, drivers and animation."""
+    mesh: Any = heads.own_mesh(obj)
+    key = mesh.shape_keys and mesh.shape_keys.key_blocks.get(name)
+    if key is None:
+        add(obj, name, shape)
+    else:
+        key.relative_key = mesh.shape_keys.reference_key
+        meshes.write(key.points, "co", shape, np.float32)
+        mesh.update_tag()
+
+
+def shift_all(obj: bpy.types.Object, offsets: Floats) -> None:
+    """Move the mesh and every key by `offsets` (n, 3), so that each key's effect stays."""
+    mesh, offsets = heads.own_mesh(obj), offsets.astype(np.float32)
+    for key in blocks(obj).values():
+        meshes.write(key.points, "co", shape_of(key) + offsets, np.float32)
+    meshes.set_positions(mesh, meshes.positions(mesh) + offsets)

@@ -1,0 +1,125 @@
+"""A head's sliders and its neutral shape. The mesh moves by differences, so sculpting stays."""
+
+from functools import lru_cache
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import HeadfitError
+from ...core.geometry.similarity import Similarity
+from ...core.model.morphable import MorphableModel
+from ...core.registration import Registration
+from ...core.rig.expressions import neutral_vertices
+from ...core.rig.shaping import random_head, reshaped, scanned_expression
+from ...formats.models.library import load_model
+from .. import heads, results
+from ..properties import model_name
+from . import shape_keys
+from .properties import shape_state, store, stored
+
+
+def current_shape(head: bpy.types.Object) -> Floats:
+    """The head's basis (v, 3) as it is now, in the head frame."""
+    return heads.head_to_local(head).inverse().apply(heads.local_vertices(head))
+
+
+def to_local(head: bpy.types.Object) -> Floats:
+    """The matrix (3, 3) that takes rows of offsets from the head frame to the object's."""
+    return heads.head_to_local(head).matrix[:3, :3].T.astype(np.float32)
+
+
+def shown_expression(head: bpy.types.Object) -> Floats:
+    """The coefficients (e,) of the expression that the head's basis has."""
+    own = results.registration_of(head).expression * (not shape_state(head).neutral)
+    other = _blend_partner(head)
+    if other is None:
+        return own
+    theirs = results.registration_of(other).expression * (not shape_state(other).neutral)
+    mixed: Floats = own + shape_state(head).blend * (theirs - own)
+    return mixed
+
+
+def apply_sliders(head: bpy.types.Object) -> None:
+    """Give the head the shape that its HeadfitShape asks for."""
+    state, registration, model = (
+        shape_state(head),
+        results.registration_of(head),
+        results.model_of(head),
+    )
+    heads.local_vertices(head)
+    if head.mode == "EDIT":
+        raise HeadfitError("The sliders do not work in Edit Mode. Leave it first.")
+    vertices = _neutral(model, registration) if state.neutral else registration.vertices
+    if (other := _blend_partner(head)) is not None:
+        vertices = vertices + state.blend * (current_shape(other) - vertices)
+    expression = _expression(model, shown_expression(head).astype(np.float32).tobytes())
+    wanted = reshaped(model, vertices, expression, state.caricature, np.array(state.modes))
+
+    offset, before = wanted - registration.vertices, stored(head, "offset").reshape(-1, 3)
+    shape_keys.shift_all(head, (offset - before if len(before) else offset) @ to_local(head))
+    store(head, "offset", offset)
+    state.keyed_for = ""
+
+
+def reset_sliders(head: bpy.types.Object) -> None:
+    heads.check_editable(head)
+    heads.local_vertices(head)
+    results.model_of(head)
+    for name in ("modes", "caricature", "other", "blend"):
+        shape_state(head).property_unset(name)
+    apply_sliders(head)
+    shape_state(head).problem = ""
+
+
+@lru_cache(maxsize=4)
+def _neutral(model: MorphableModel, registration: Registration) -> Floats:
+    return neutral_vertices(model, registration)
+
+
+@lru_cache(maxsize=1)
+def _expression(model: MorphableModel, coefficients: bytes) -> Floats:
+    return np.tensordot(np.frombuffer(coefficients, np.float32), model.expression, 1)
+
+
+def _blend_partner(head: bpy.types.Object) -> bpy.types.Object | None:
+    other: bpy.types.Object | None = shape_state(head).other
+    if other is not None:
+        check_same_model(head, other)
+    return other
+
+
+def check_same_model(head: bpy.types.Object, other: bpy.types.Object) -> None:
+    mine = results.registration_of(head)
+    if not results.is_head(other) or results.registration_of(other).model_hash != mine.model_hash:
+        raise HeadfitError(
+            f"{other.name} is not a head of the same model as {head.name}. "
+            f"Register its scan with {mine.model_name}."
+        )
+
+
+def scanned_key(head: bpy.types.Object, other: bpy.types.Object) -> Floats:
+    """The shape (v, 3), in `head`'s coordinates, that gives it `other`'s expression."""
+    check_same_model(head, other)
+    shape_keys.check_can_add(head)
+    pair = results.registration_of(head), results.registration_of(other)
+    neutral = shape_state(head).neutral
+    offsets = scanned_expression(results.model_of(head), *pair, from_neutral=neutral)
+    return heads.local_vertices(head) + offsets @ to_local(head)
+
+
+def add_random_head(context: bpy.types.Context, seed: int) -> bpy.types.Object:
+    """Of the sidebar's model, at the 3D cursor, upright and life-sized."""
+    model = load_model(model_name(context))
+    scene: Any = context.scene
+    place = Similarity(translation=np.array(scene.cursor.location)) @ life_size(context)
+    return heads.create_head(context, f"Random {seed}.head", model, random_head(model, seed, place))
+
+
+def life_size(context: bpy.types.Context) -> Similarity:
+    """From millimetres in the head frame to the scene's units and axes."""
+    scene: Any = context.scene
+    units = scene.unit_settings
+    metres = 1.0 if units.system == "NONE" else units.scale_length
+    return Similarity(scale=1 / metres) @ heads.HEAD_TO_LOCAL
