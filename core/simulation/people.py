@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..landmarks.names import MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
 from .shapes import Rng, random_field
 
@@ -26,6 +27,8 @@ EXPRESSIONS: dict[str, dict[str, float]] = {
 }
 # Correlation width and size, in millimetres, of the shape that the model does not hold.
 _EXTRA_SHAPE = ((45, 0.9), (18, 0.5), (8, 0.15))
+_FULL_EYE_MM = 3.3  # how far the front of a full eye stands before the margins of its lids
+_LID_MARGINS = tuple(MULTI_PIE_NAMES[index] for index in (37, 38, 40, 41, 43, 44, 46, 47))
 
 
 def expression_weights(model: MorphableModel, name: str, rng: Rng) -> Floats:
@@ -55,3 +58,20 @@ def individual(
     for width, size in _EXTRA_SHAPE:
         head += oddness * size * random_field(model.mean, width, rng, 3)
     return head
+
+
+def with_lowered_lids(model: MorphableModel, expression: Floats, rng: Rng) -> Floats:
+    """The coefficients (e,) with both upper lids a little lower, as many people's rest."""
+    blinks = np.array([name.startswith("eyeBlink") for name in model.expression_names], bool)
+    return np.where(blinks, np.maximum(expression, rng.uniform(0, 0.35)), expression)
+
+
+def with_fuller_eyes(model: MorphableModel, head: Floats, rng: Rng) -> Floats:
+    """The head (v, 3) with its eyes further forward: artists sink them, and scanners fill them."""
+    eyes = model.regions["eye_left"] | model.regions["eye_right"]
+    if not eyes.any():
+        return head
+    bulge = model.mean[eyes, 2].max() - model.spots(_LID_MARGINS).on(model.mean)[:, 2].mean()
+    moved = head.copy()
+    moved[eyes, 2] += rng.uniform(0, max(_FULL_EYE_MM - bulge, 0))
+    return moved

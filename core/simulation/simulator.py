@@ -10,7 +10,7 @@ from ..landmarks.names import MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
 from ..scan import Scan
 from ..units import MILLIMETRES_PER
-from .people import EXPRESSIONS, expression_weights, individual
+from .people import EXPRESSIONS, expression_weights, individual, with_fuller_eyes, with_lowered_lids
 from .props import PROPS, hair_growth, hand_over_mouth
 from .scanners import SCANNERS, outer_surface, softened, with_holes
 from .shapes import Mesh, Rng, any_turn, join, random_field, turn
@@ -35,6 +35,7 @@ class Recipe:
     scanner, expression, props, hardship: names from SCANNERS, EXPRESSIONS, PROPS and HARDSHIPS.
     hair: its thickness in millimetres.
     spread: scales the identity coefficients. oddness: millimetres of shape outside the model.
+    varied_eyes: lids and eyeballs also vary in ways that the model's identities do not.
     person: a seed for who is scanned, so that one person can be scanned again.
     posed: any rotation, position and unit; otherwise the scan stays in the head frame.
     """
@@ -46,6 +47,7 @@ class Recipe:
     hardship: str | None = None  # None is no hardship
     spread: float = 1.0
     oddness: float = 1.0
+    varied_eyes: bool = False
     person: int | None = None
     posed: bool = True
 
@@ -80,7 +82,11 @@ class Simulator:
         person = np.random.default_rng([recipe.person or 0, 1])
         identity = recipe.spread * person.normal(size=len(self.model.identity))
         expression = expression_weights(self.model, str(recipe.expression), rng)
+        if recipe.varied_eyes:
+            expression = with_lowered_lids(self.model, expression, person)
         vertices = individual(self.model, identity, expression, recipe.oddness, person)
+        if recipe.varied_eyes:
+            vertices = with_fuller_eyes(self.model, vertices, person)
         landmarks = self._spots.on(vertices)
         seen = _captured(self.dressed(vertices, recipe, rng), landmarks, recipe, rng)
         to_scan = any_pose(rng) if recipe.posed else Similarity()
@@ -126,7 +132,8 @@ def _captured(scene: Mesh, landmarks: Floats, recipe: Recipe, rng: Rng) -> Mesh:
     view = turn(yaw, rng.normal(0, 12), rng.normal(0, 6))
     seen = SCANNERS[str(recipe.scanner)](scene, view, rng)
     if recipe.scanner == "range" and rng.random() < 0.5:  # dark brows return no light
-        seen = with_holes(seen, landmarks[_BROWS], np.full(10, rng.uniform(2, 6)))
+        brows = landmarks[_BROWS] + rng.normal(0, [3, 3, 0]) + rng.normal(0, [3, 1.5, 0], (10, 3))
+        seen = with_holes(seen, brows, rng.uniform(2, 6) * rng.uniform(0.7, 1.3, 10))
     if recipe.hardship == "half_face":
         seen = seen.only(side * seen.points[:, 0] > rng.uniform(-12, 8))
     if recipe.hardship == "face_only":

@@ -1,0 +1,27 @@
+"""Train the starter's landmark models. Run it whenever the starter or its landmarks change."""
+
+import argparse
+
+from tqdm import tqdm
+
+from headfit.core.landmarks.training import train_landmark_models
+from headfit.formats.landmark_models import SHIPPED, write_landmark_models
+from headfit.formats.models.library import load_model
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scans", type=int, default=1000, help="how many to simulate")
+    scans = parser.parse_args().scans
+    model = load_model()
+    with tqdm(total=1.0, bar_format="{l_bar}{bar}|", disable=None) as bar:
+
+        def show(share: float) -> None:
+            bar.update(share - bar.n)
+
+        write_landmark_models(SHIPPED, model, train_landmark_models(model, show, scans))
+    print(f"Wrote {SHIPPED}")
+
+
+if __name__ == "__main__":
+    main()
