@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import HeadfitError
-from .measures import Distances
+from .measures import Distances, Measure
 from .thresholds import calibrated_threshold, sample_of
 
 RECALLS = np.linspace(0, 1, 61)[1:]
@@ -64,15 +64,10 @@ class Evaluation:
         }
 
 
-def evaluate(distances: Distances, people: Mapping[str, str], from_model: Floats) -> Evaluation:
-    """Score `distances`, given the person in every scan. Scans without a head count as misses.
-
-    `from_model` holds the distances between the model's own people, for the default threshold.
-    """
+def evaluate(distances: Distances, people: Mapping[str, str], measure: Measure) -> Evaluation:
+    """Score `distances`, given the person in every scan. Scans without a head count as misses."""
     takes = Counter(people.values())
-    named = [people[name] for name in distances.names]
-    _, firsts, labels = np.unique(named, return_index=True, return_inverse=True)
-    sample = np.sort(firsts)[sample_of(len(firsts))]
+    named, labels = np.unique([people[name] for name in distances.names], return_inverse=True)
     probes = sum(count for count in takes.values() if count > 1)
     if not probes or not labels.any():
         raise HeadfitError(
@@ -96,15 +91,16 @@ def evaluate(distances: Distances, people: Mapping[str, str], from_model: Floats
         average += at_match.mean()
         precision += at_match[np.ceil(RECALLS * wanted - 1e-9).astype(int) - 1]
         first_match[probe], probe = matches[0], probe + 1
-    apart = distances.matrix[np.ix_(sample, sample)]
+    rows = np.argsort(labels, kind="stable")[sample_of(len(labels), measure)]
+    sample = distances.matrix[np.ix_(rows, rows)]
     return Evaluation(
         measure=distances.measure,
         unit=distances.unit,
-        people=len(firsts),
+        people=len(named),
         rank1=float(rank1 / probes),
         mean_average_precision=float(average / probes),
         precision=precision / probes,
         first_match=first_match,
         first_non_match=first_non_match,
-        threshold=calibrated_threshold(from_model, apart, len(firsts)),
+        threshold=calibrated_threshold(measure, sample, labels[rows], len(named)),
     )

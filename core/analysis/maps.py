@@ -18,6 +18,7 @@ from ..scan import Scan
 from .heads import check_model, lies_on, real_scale, region_mask, size_label
 
 _REACH = 25.0  # mm: scan surface further from the head than this is not mapped
+_SMALLEST_HOLE = 6.0  # mm, in a point cloud
 _MIRROR = np.array([-1.0, 1.0, 1.0])
 _ENOUGH = 20  # vertices to align on
 
@@ -144,5 +145,7 @@ def _gaps_to_cloud(vertices: Floats, points: Floats) -> tuple[Floats, float]:
     """Gaps to the centre of the three nearest points, and the spacing of those points."""
     tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
     nearest = points[tree.query(vertices, [1, 2, 3][: len(points)])[1]]
-    spacing = float(np.median(lengths(nearest[:, 0] - nearest[:, -1])))
-    return vertices - nearest.mean(axis=1), spacing
+    spans = lengths(nearest - np.roll(nearest, 1, axis=1)).max(axis=1)
+    spacing = float(np.median(spans))
+    across_a_hole = spans > max(3 * spacing, _SMALLEST_HOLE)
+    return np.where(across_a_hole[:, None], np.nan, vertices - nearest.mean(axis=1)), spacing

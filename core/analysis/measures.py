@@ -14,6 +14,7 @@ from ..model.morphable import MorphableModel
 from ..registration import Registration
 from .choices import COEFFICIENT_MEASURES, MEASURES
 from .heads import Heads, centroid_size, check_model, real_scale, region_mask, size_label
+from .identity import identity_coefficients
 from .procrustes import best_rotations
 
 _BLOCK = 8  # heads aligned at a time: few enough to stay in the cache
@@ -55,7 +56,9 @@ class Measure:
 
     def template(self, head: Registration) -> Floats:
         """What this measure looks at: coefficients (k,), or the region's points (m, 3)."""
-        return head.identity if self.on_coefficients else head.vertices[self.mask]
+        if self.on_coefficients:
+            return identity_coefficients(head, self.model)
+        return head.vertices[self.mask]
 
     def features(self, templates: Floats, scales: Floats | None = None) -> Floats:
         """Templates (n, ...) made ready for `between`.

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .measures import Measure
-from .thresholds import calibrated_threshold, model_distances, sample_of
+from .thresholds import calibrated_threshold, sample_of
 
 
 @dataclass(frozen=True)
@@ -49,19 +49,17 @@ class Search:
         self.measure, self._features = measure, features
         self._people, self._heads = people, heads
         numbers: dict[str, int] = {}
-        labels = np.array([numbers.setdefault(person, len(numbers)) for person in people])
-        self._by_person = np.argsort(labels, kind="stable")
-        self._bounds = np.r_[0, np.cumsum(np.bincount(labels))]
+        self._labels = np.array([numbers.setdefault(person, len(numbers)) for person in people])
+        self._by_person = np.argsort(self._labels, kind="stable")
+        self._bounds = np.r_[0, np.cumsum(np.bincount(self._labels))]
         if measure.on_coefficients:
             self._squares = np.einsum("nk,nk->n", features, features)
 
     @cached_property
     def threshold(self) -> float:
-        count = len(self._bounds) - 1
-        one_each = self._features[self._by_person[self._bounds[sample_of(count)]]]
-        return calibrated_threshold(
-            model_distances(self.measure), self.measure.among(one_each), count
-        )
+        rows = self._by_person[sample_of(len(self._labels), self.measure)]
+        distances, people = self.measure.among(self._features[rows]), len(self._bounds) - 1
+        return calibrated_threshold(self.measure, distances, self._labels[rows], people)
 
     def nearest(self, probe: Floats, count: int) -> tuple[Match, ...]:
         """The `count` people nearest the features `probe`."""

@@ -10,16 +10,18 @@ from scipy.special import ndtri
 from ..arrays import Floats, Ints
 from .measures import Measure
 
-FALSE_ACCEPTS = 0.002  # aimed at, for each impostor against the whole gallery
-_SAMPLE = 64  # people whose pairs are enough to calibrate on
+FALSE_ACCEPTS = 0.0005  # aimed at, for each impostor against the whole gallery
+_COEFFICIENT_SAMPLE, _SHAPE_SAMPLE = 400, 80  # heads whose pairs are enough to calibrate on
 _MODEL_PEOPLE = 40
-_MODEL_WEIGHT = 6.0  # the model counts as this many enrolled people
-_SCAN_NOISE = 0.2  # mm: a mode that moves the face less than this is only partly recovered
-_CAUTION = 0.75  # real faces lie closer together in a model than its own samples do
+_MODEL_WEIGHT = 8.0  # the model counts as much as this many enrolled people
+_FEW = 10  # a smaller gallery gets no laxer a threshold
+_SCAN_NOISE = 0.03  # mm: a mode that moves the face less than this is only partly recovered
+# People whom a model was not learned from vary more than its own, and share a bias in direction.
+_EXTRA_SPREAD, _NARROWER_ANGLE = 0.09, 0.78
 
 
-def model_distances(measure: Measure) -> Floats:
-    """Distances (n, n) between random people of the model, as a fit would recover them."""
+def _model_distances(measure: Measure) -> Floats:
+    """The distances between pairs of random people of the model, as a fit would recover them."""
     model = measure.model
     modes = model.identity[:, measure.mask].reshape(len(model.identity), -1)
     strengths = np.einsum("kc,kc->k", modes, modes) / np.count_nonzero(measure.mask)
@@ -28,28 +30,32 @@ def model_distances(measure: Measure) -> Floats:
     if not measure.on_coefficients:
         offsets = (people.astype(np.float32) @ modes).reshape(len(people), -1, 3)
         people = model.mean[measure.mask] + offsets
-    return measure.among(measure.features(people))
+    return measure.among(measure.features(people))[np.triu_indices(_MODEL_PEOPLE, 1)]
 
 
-def sample_of(people: int) -> Ints:
-    """Which people's pairs to calibrate on."""
-    return np.linspace(0, people - 1, min(people, _SAMPLE)).astype(int)
+def sample_of(heads: int, measure: Measure) -> Ints:
+    """Which heads' pairs to calibrate on."""
+    most = _COEFFICIENT_SAMPLE if measure.on_coefficients else _SHAPE_SAMPLE
+    return np.linspace(0, heads - 1, min(heads, most)).astype(int)
 
 
-def calibrated_threshold(from_model: Floats, from_gallery: Floats, people: int) -> float:
-    """The threshold for a gallery of `people`, from two matrices of distances between people."""
-    centre, spread = _lower_tail(from_model)
-    centre += np.log(_CAUTION)
-    if len(from_gallery) > 2:
-        trust = len(from_gallery) ** 2 / (len(from_gallery) ** 2 + _MODEL_WEIGHT**2)
-        own_centre, own_spread = _lower_tail(from_gallery)
+def calibrated_threshold(measure: Measure, distances: Floats, labels: Ints, people: int) -> float:
+    """The threshold for a gallery of `people`.
+
+    `distances` (n, n) are among a sample of its heads, and `labels` (n,) number their people.
+    """
+    centre, spread = _lower_tail(_model_distances(measure))
+    centre += np.log(_NARROWER_ANGLE) if measure.name == "angle" else 0
+    spread = np.hypot(spread, _EXTRA_SPREAD)
+    if (sampled := len(np.unique(labels))) > 2:
+        trust = sampled**2 / (sampled**2 + _MODEL_WEIGHT**2)
+        own_centre, own_spread = _lower_tail(distances[labels[:, None] < labels])
         centre += trust * (own_centre - centre)
         spread += trust * (own_spread - spread)
-    return float(np.exp(centre + spread * ndtri(FALSE_ACCEPTS / max(people, 10))))
+    return float(np.exp(centre + spread * ndtri(FALSE_ACCEPTS / max(people, _FEW))))
 
 
-def _lower_tail(distances: Floats) -> tuple[float, float]:
+def _lower_tail(pairs: Floats) -> tuple[float, float]:
     """The normal curve through the median and the 5th percentile of the log distances."""
-    pairs = np.log(np.maximum(distances[np.triu_indices(len(distances), 1)], 1e-9))
-    low, median = np.quantile(pairs, [0.05, 0.5])
+    low, median = np.log(np.maximum(np.quantile(pairs, [0.05, 0.5]), 1e-9))
     return float(median), float((low - median) / ndtri(0.05))

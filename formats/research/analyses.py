@@ -10,7 +10,6 @@ from ...core.analysis.choices import MAX_MODES, MEASURES, VERTICES
 from ...core.analysis.heads import Heads, with_unit
 from ...core.analysis.measures import Distances, Measure, compare_heads
 from ...core.analysis.study import Study, StudyBuilder
-from ...core.analysis.thresholds import model_distances
 from ...core.registration import Registration
 from ...core.scan import Scan
 from ..meshes import read_scan
@@ -36,9 +35,7 @@ def evaluate(
     heads = as_heads(heads)
     people, model = people_of([*heads, *failed_scans(heads)], labels), model_of(heads)
     return {
-        name: evaluation.evaluate(
-            compare(heads, measure=name), people, model_distances(Measure(name, model))
-        )
+        name: evaluation.evaluate(compare(heads, measure=name), people, Measure(name, model))
         for name in measures
     }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.analysis.heads import check_model, is_sound, real_scale
+from ...core.analysis.identity import identity_coefficients
 from ...core.analysis.measures import Measure
 from ...core.analysis.recognition import Identification, Search
 from ...core.errors import HeadfitError
@@ -68,7 +69,7 @@ class Gallery:
             for name, head in heads.items():
                 check_model(name, head, model)
                 person = _clean(people if isinstance(people, str) else people.get(name, ""))
-                if (row := _insert(database, person, name, head)) is not None:
+                if (row := _insert(database, person, name, head, model)) is not None:
                     added += 1
                     doubtful += [] if is_sound(head) else [name]
                     if keep_faces:
@@ -234,10 +235,12 @@ class Gallery:
             )
 
 
-def _insert(database: sqlite3.Connection, person: str, name: str, head: Registration) -> int | None:
+def _insert(
+    database: sqlite3.Connection, person: str, name: str, head: Registration, model: MorphableModel
+) -> int | None:
     """The new row, or None if this very fit is already there."""
-    identity = head.identity.astype(_NUMBERS).tobytes()
-    digest = hashlib.sha256(identity).digest()[:16]
+    identity = identity_coefficients(head, model).astype(_NUMBERS).tobytes()
+    digest = hashlib.sha256(head.identity.astype(_NUMBERS).tobytes()).digest()[:16]
     known = database.execute("SELECT person FROM heads WHERE digest = ?", (digest,)).fetchone()
     if known is None:
         row = person, name, digest, real_scale(head), identity  # SQLite stores NaN as NULL

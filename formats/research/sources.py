@@ -41,8 +41,8 @@ class Results(Mapping[str, Registration]):
                 f"`headfit register` wrote its results to, or a {FIT_SUFFIX} file in it."
             )
         for files in find_results(path, REPORT_SUFFIX):
-            if not files.fit.exists():
-                self.failed[files.name] = read_report(files.report).message
+            if not files.fit.exists() and (report := read_report(files.report)):
+                self.failed[files.name] = report.message
         return found
 
     def __getitem__(self, name: str) -> Registration:
