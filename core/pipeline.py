@@ -9,16 +9,19 @@ from .arrays import Floats
 from .errors import HeadfitError, NoFaceError
 from .finding.finder import FinderNetwork
 from .finding.locate import NO_FACE, locate_face, pose_from_pins
-from .fitting.fitter import Fitter, Pinned
+from .fitting.anchors import Anchors
+from .fitting.fitter import Fitter
 from .fitting.poisson import ROUNDS, Deformer
+from .fitting.reading import read_off, with_pins
 from .fitting.solver import State
 from .fitting.space import ShapeSpace
 from .fitting.verdict import Judge, verdict
-from .geometry.mesh import lengths
 from .geometry.similarity import Similarity
 from .geometry.surface_points import SurfacePoints
+from .landmarks.localiser import Localiser, localise
 from .landmarks.names import MULTI_PIE
 from .landmarks.points import Landmarks, LandmarkSet
+from .landmarks.training import LandmarkModels
 from .model.morphable import MorphableModel
 from .registration import Pins, Registration
 from .sampling import Sampler
@@ -28,17 +31,21 @@ from .target import Target, prepare_target
 
 DEFAULTS = Settings()
 NO_PINS: Pins = MappingProxyType({})
+_NO_LANDMARKS = Landmarks((), np.empty((0, 3)), np.empty(0), np.empty(0, bool))
 _PINS_FOR_A_POSE = 3
-_PIN_WEIGHT = 30.0
 
 
 class Registrar:
     """Registers scans with one model. Making it is the costly part, so keep it."""
 
-    def __init__(self, model: MorphableModel, finder: FinderNetwork) -> None:
+    def __init__(
+        self, model: MorphableModel, finder: FinderNetwork, landmark_models: LandmarkModels
+    ) -> None:
         self.model = model
         self._finder = finder
         self._space = ShapeSpace(model)
+        self._landmark_models = landmark_models
+        self._sighted = self._space.at_spots(self._space.anatomy.landmarks)
         self._fitter = Fitter(self._space)
         self._deformer = Deformer(self._space)
         self._judge = Judge(self._space)
@@ -84,43 +91,23 @@ class Registrar:
         state = self._fitter.refit(
             target,
             self._state(target, previous),
-            self._pinned(target, pins),
+            self._anchors(target, pins),
             neutral=settings.expression == "neutral",
         )
         return self._finish(target, state, settings, pins, deform=True, quick=True)
 
     def landmarks(
-        self, target: Target, registration: Registration, landmark_set: LandmarkSet
+        self, target: Target, registration: Registration, group: LandmarkSet | Localiser
     ) -> Landmarks:
-        """Any set's points on a registered head."""
-        return self._landmarks(
-            target,
-            registration.scan_vertices,
-            registration.deformation,
-            registration.pins,
-            landmark_set,
-        )
-
-    def _landmarks(
-        self,
-        target: Target,
-        on_scan: Floats,
-        deformation: Floats,
-        pins: Pins,
-        landmark_set: LandmarkSet,
-    ) -> Landmarks:
-        points = landmark_set.spots.on(on_scan)
-        pinned = np.array([name in pins for name in landmark_set.names], bool)
-        points[pinned] = np.reshape(
-            [pins[name] for name in landmark_set.names if name in pins], (-1, 3)
-        )
-        distances, nearest = target.tree.query(target.to_scan.inverse().apply(points))
-        off = np.maximum(distances - np.sqrt(target.areas[nearest]), 0)
-        strain = lengths(landmark_set.spots.on(deformation))
-        confidence = 1 / (1 + (off / 2) ** 2 + (strain / 5) ** 2)
-        return Landmarks(
-            landmark_set.names, points, np.where(pinned, 1, confidence), (off > 2) & ~pinned
-        )
+        """Any set's points on a registered head, or a trained localiser's on its scan."""
+        if isinstance(group, LandmarkSet) and registration.settings.landmark_method == "paper":
+            trained = self._landmark_models.localisers.values()
+            group = next((one for one in trained if one.names == group.names), group)
+        if isinstance(group, Localiser):
+            found = localise(group, target)
+        else:
+            found = read_off(group, registration, target)
+        return with_pins(found, registration.pins)
 
     def _pins(self, pins: Pins, to_scan: Similarity) -> tuple[SurfacePoints, Floats]:
         """The pins' spots on the model, and their positions in the frame `to_scan` starts from."""
@@ -129,15 +116,17 @@ class Registrar:
             raise HeadfitError("A given landmark has no finite position. Leave it out.")
         return self.model.spots(tuple(pins)), to_scan.inverse().apply(points)
 
-    def _pinned(self, target: Target, pins: Pins) -> Pinned | None:
+    def _anchors(self, target: Target, pins: Pins) -> list[Anchors]:
+        sightings = self._landmark_models.regressor.locate(target)
+        sighted = Anchors(self._sighted, sightings.points, sightings.weights)
         if not pins:
-            return None
+            return [sighted]
         spots, points = self._pins(pins, target.to_scan)
-        return Pinned(self._space.at_spots(spots), points, np.full(len(points), _PIN_WEIGHT))
+        return [sighted, Anchors(self._space.at_spots(spots), points)]
 
     def _fit(self, target: Target, settings: Settings, pins: Pins) -> State:
         return self._fitter.fit(
-            target, self._pinned(target, pins), neutral=settings.expression == "neutral"
+            target, self._anchors(target, pins), neutral=settings.expression == "neutral"
         )
 
     def _state(self, target: Target, registration: Registration) -> State:
@@ -183,7 +172,7 @@ class Registrar:
             state.coefficients[space.expression],
         )
         deformation = head - self.model.shape(identity, expression)
-        return Registration(
+        registration = Registration(
             model_name=self.model.name,
             model_hash=self.model.content_hash,
             identity=identity,
@@ -192,12 +181,12 @@ class Registrar:
             deformation=deformation,
             to_scan=to_scan,
             measured=evidence.measured,
-            landmarks=self._landmarks(
-                target, to_scan.apply(head), deformation, pins, self.model.landmark_sets[MULTI_PIE]
-            ),
+            landmarks=_NO_LANDMARKS,
             pins=dict(pins),
             settings=settings,
             verdict=level,
             message=message,
             surface_error=evidence.surface_error,
         )
+        multi_pie = self.model.landmark_sets[MULTI_PIE]
+        return replace(registration, landmarks=self.landmarks(target, registration, multi_pie))

@@ -7,6 +7,7 @@ from ..core.model.morphable import MorphableModel
 from ..core.pipeline import Registrar
 from ..core.registration import Registration
 from .finder_file import read_finder
+from .landmark_models import landmark_models_for
 from .models.catalogue import STARTER
 from .models.library import find_model, load_model
 
@@ -28,4 +29,4 @@ def registrar_for(registration: Registration) -> Registrar:
 
 @lru_cache(maxsize=2)
 def _registrar(model: MorphableModel) -> Registrar:
-    return Registrar(model, read_finder())
+    return Registrar(model, read_finder(), landmark_models_for(model))

@@ -1,18 +1,18 @@
 """Amberg et al.'s robust fit: a falling sequence of regularisation weights, coarse to fine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
 from ..geometry.mesh import lengths
 from ..geometry.similarity import Similarity
 from ..sampling import Samples
 from ..target import Target
+from .anchors import Anchors
 from .matching import Front, Matches, Probes
-from .solver import Pulls, State, prior_cost, step
-from .space import Basis, ShapeSpace
+from .solver import State, step
+from .space import ShapeSpace
 
 
 @dataclass(frozen=True)
@@ -26,29 +26,13 @@ class Level:
     tolerance: float
     settled: float
     most: int
-
-
-@dataclass(frozen=True, eq=False)
-class Pinned:
-    """Spots of the head that must come to lie on `points` (n, 3), in the target's frame."""
-
-    basis: Basis
-    points: Floats
-    weights: Floats
-
-    def pulls(self, state: State) -> Pulls:
-        positions = self.basis.positions(state.coefficients)
-        gaps = state.pose.inverse().apply(self.points) - positions
-        spots, axes = np.divmod(np.arange(gaps.size), 3)
-        return Pulls(
-            self.basis, spots, positions[spots], np.eye(3)[axes], gaps.ravel(), self.weights[spots]
-        )
+    lead: float = 1.0
 
 
 ROUGH = (Level(60, 8, 0.8, 4), Level(12, 4, 0.4, 4), Level(4, 2.5, 0.3, 3))
-COARSE = (Level(6, 4, 0.3, 3), Level(2, 2.5, 0.2, 3))
-MEDIUM = (Level(1.0, 2.5, 0.15, 3),)
-FINE = (Level(0.3, 1.5, 0.1, 3), Level(0.1, 1.0, 0.04, 4))
+COARSE = (Level(6, 5, 0.3, 2, 10), Level(2, 3, 0.2, 2, 10))
+MEDIUM = (Level(0.6, 2.5, 0.15, 2, 6),)
+FINE = (Level(0.3, 1.5, 0.1, 2, 4), Level(0.12, 1.0, 0.04, 4, 4))
 AGAIN = (Level(0.3, 2.0, 0.1, 2), Level(0.3, 1.0, 0.1, 1))
 SAMPLES = 3500
 FEW = 1200
@@ -76,31 +60,26 @@ class Fitter:
         def match(state: State, tolerance: float) -> list[Matches]:
             return [self._rough.match(target, state, tolerance, signed=False)]
 
-        state, _ = self._descend(state, ROUGH, match, None, neutral=True)
+        state = self._descend(state, ROUGH, match, [], neutral=True)
         return state, float(match(state, 2.0)[0].inliers.mean())
 
-    def fit(self, target: Target, pinned: Pinned | None, *, neutral: bool) -> State:
+    def fit(self, target: Target, anchors: list[Anchors], *, neutral: bool) -> State:
         def coarse(state: State, tolerance: float) -> list[Matches]:
             return [self._coarse.match(target, state, tolerance)]
 
-        start = State(Similarity(), np.zeros(self.space.size))
-        starts = [start] if neutral else [start, self._with(start, jawOpen=JAW)]
-        states = [self._descend(s, COARSE, coarse, pinned, neutral=neutral)[0] for s in starts]
-        few = self.front.choose(target, states[0], FEW)
-        tried = [
-            self._descend(s, MEDIUM, self._matcher(target, few), pinned, neutral=neutral)
-            for s in states
-        ]
-        state = min(tried, key=lambda result: result[1])[0]
-        samples = self.front.choose(target, state, SAMPLES)
-        return self._descend(state, FINE, self._matcher(target, samples), pinned, neutral=neutral)[
-            0
-        ]
+        state = State(Similarity(), np.zeros(self.space.size))
+        state = self._descend(state, COARSE, coarse, anchors, neutral=neutral)
+        for levels, count in ((MEDIUM, FEW), (FINE, SAMPLES)):
+            match = self._matcher(target, self.front.choose(target, state, count))
+            state = self._descend(state, levels, match, anchors, neutral=neutral)
+        return state
 
-    def refit(self, target: Target, state: State, pinned: Pinned | None, *, neutral: bool) -> State:
-        """Settle a finished fit round new pins."""
+    def refit(
+        self, target: Target, state: State, anchors: list[Anchors], *, neutral: bool
+    ) -> State:
+        """Settle a finished fit round new anchors."""
         match = self._matcher(target, self.front.choose(target, state, FEW))
-        return self._descend(state, AGAIN, match, pinned, neutral=neutral)[0]
+        return self._descend(state, AGAIN, match, anchors, neutral=neutral)
 
     def is_bald(self, target: Target, state: State) -> bool:
         """Whether the scan runs close and parallel to the scalp that the face implies."""
@@ -114,33 +93,27 @@ class Fitter:
             self._rest.match(target, state, 2 * tolerance),
         ]
 
-    def _with(self, state: State, **shapes: float) -> State:
-        coefficients = state.coefficients.copy()
-        for name, value in shapes.items():
-            if name in self._names:
-                coefficients[self.space.expression][self._names.index(name)] = value
-        return replace(state, coefficients=coefficients)
-
     def _descend(
         self,
         state: State,
         levels: tuple[Level, ...],
         match: Callable[[State, float], list[Matches]],
-        pinned: Pinned | None,
+        anchors: list[Anchors],
         *,
         neutral: bool,
-    ) -> tuple[State, float]:
-        """The state after every level, and the cost before the last step."""
+    ) -> State:
         watched = self._rough.basis
         before = state.pose.apply(watched.positions(state.coefficients))
         for level in levels:
             for _ in range(level.most):
-                matches = match(state, level.tolerance)
-                cost = matches[0].cost + level.theta * prior_cost(self.space, state.coefficients)
-                pulls = [m.pulls for m in matches] + ([pinned.pulls(state)] if pinned else [])
+                pulls = [matches.pulls for matches in match(state, level.tolerance)]
+                pulls += [
+                    group.pulls(state, level.theta * level.lead, level.tolerance)
+                    for group in anchors
+                ]
                 state = step(self.space, state, pulls, level.theta, neutral=neutral)
                 after = state.pose.apply(watched.positions(state.coefficients))
                 moved, before = np.median(lengths(after - before)), after
                 if moved < level.settled:
                     break
-        return state, cost
+        return state

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints
 from ..geometry.closest import closest_in_triangles
 from ..geometry.mesh import area_normals, dots, lengths, sum_by, unit_vectors
 from ..geometry.points import quick_tree

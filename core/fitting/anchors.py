@@ -1,0 +1,37 @@
+"""Landmarks as evidence in the fit: those that a user pinned, and those sighted on the scan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..geometry.mesh import lengths
+from .matching import inlier_shares
+from .solver import Pulls, State
+from .space import Basis
+
+_PIN_WEIGHT = 30.0
+DOUBT = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """Spots of the head that should lie on `points` (n, 3), in the target's frame.
+
+    precisions: (n,) in 1/mm2 for sightings, which may be wrong; None for pins, which are not.
+    """
+
+    basis: Basis
+    points: Floats
+    precisions: Floats | None = None
+
+    def pulls(self, state: State, strength: float, tolerance: float) -> Pulls:
+        positions = self.basis.positions(state.coefficients)
+        gaps = state.pose.inverse().apply(self.points) - positions
+        if self.precisions is None:
+            weights = np.full(len(gaps), _PIN_WEIGHT)
+        else:
+            weights = strength * self.precisions * inlier_shares(lengths(gaps), DOUBT * tolerance)
+        spots, axes = np.divmod(np.arange(gaps.size), 3)
+        along = np.eye(3)[axes]
+        return Pulls(self.basis, spots, positions[spots], along, gaps.ravel(), weights[spots])
