@@ -26,7 +26,7 @@ def run_on_cluster(jobs: Iterator[Job], address: str) -> Generator[tuple[Job, Ou
         ) from error
     dask: Any = distributed
     try:
-        with dask.Client(address, timeout=_WAIT_SECONDS, set_as_default=False) as client:
+        with dask.Client(address, timeout=_WAIT_SECONDS) as client:
             client.wait_for_workers(1, timeout=_WAIT_SECONDS)
             yield from _run(dask, client, jobs)
     except (OSError, ValueError, dask.CancelledError) as error:

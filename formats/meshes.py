@@ -20,9 +20,13 @@ from ..core.errors import HeadfitError
 from ..core.model.morphable import MorphableModel
 from ..core.scan import Scan
 from .atomic import write_text
+from .mesh_checks import check_whole
 
 SCAN_SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb", ".gltf", ".xyz")
 MAX_SCAN_BYTES = 2_000_000_000
+_PLY_REMEDY = (
+    " If it is binary and mixes triangles with quads, triangulate it or export it as text."
+)
 _DIGITS = 7  # of a head's own size, wherever it lies
 
 
@@ -52,17 +56,21 @@ class ScanFile:
         """Everything in the file as one scan, in the file's own coordinates."""
         import trimesh
 
-        path = Path(self.name)
+        path, content = Path(self.name), self.content
+        if (suffix := path.suffix.lower()) == ".obj":  # comments and names come in any encoding
+            content = content.decode("utf-8-sig", "ignore").replace("\t", " ").encode()
         with _refusing(path), np.errstate(all="ignore"):
             scene = trimesh.load_scene(
-                io.BytesIO(self.content),
-                file_type=path.suffix.lower()[1:],
+                io.BytesIO(content),
+                file_type=suffix[1:],
                 resolver=self.buffers,
                 process=False,
                 skip_materials=True,
                 fix_texture=False,
             )
-            return _joined(scene)
+            scan = _joined(scene)
+        check_whole(suffix, content, scan)
+        return scan
 
 
 def read_scan(path: Path) -> Scan:
@@ -113,9 +121,10 @@ def _refusing(path: Path) -> Iterator[None]:
             f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
         ) from error
     except Exception as error:  # trimesh raises whatever its parsers run into
+        remedy = _PLY_REMEDY if path.suffix.lower() == ".ply" else ""
         raise HeadfitError(
-            f"{path.name} is cut short, damaged or not a {path.suffix} file ({error}). "
-            "Copy or export it again."
+            f"The file is cut short, damaged or not a {path.suffix} mesh. "
+            f"Copy or export it again.{remedy}"
         ) from error
 
 
@@ -130,6 +139,8 @@ def _joined(scene: Any) -> Scan:
         if len(getattr(part, "faces", ())):
             triangles.append(np.asarray(part.faces) + count)
         count += len(part.vertices)
+    if not count:
+        raise HeadfitError("The file has no vertices: it is empty or cut short. Export it again.")
     return Scan(np.concatenate(points), np.concatenate(triangles))
 
 

@@ -32,6 +32,8 @@ _TYPICAL_GAP = 7.0
 _ORDER_SLACK = 8.0**2  # points that nearly coincide, as on shut lips, may swap for this much
 _WORST_GAPS = 20.0
 
+_SHORTEST_PART = 5
+
 
 def surface_gaps(scan: Scan, points: Floats) -> Floats:
     """Distances (n,) from the scan, where 1 is as far as a point on its surface may be."""
@@ -114,6 +116,10 @@ def _order(points: Floats, reference: Floats) -> Ints | None:
     rows, order = linear_sum_assignment(costs)
     if costs[rows, rows].sum() <= costs[rows, order].sum() + _ORDER_SLACK:
         order = rows
+    else:  # parts are usually moved whole, which settles the points that nearly coincide
+        shifts, counts = np.unique(order - rows, return_counts=True)
+        in_run = np.isin(rows - rows[:, None], shifts[counts >= _SHORTEST_PART])
+        order = linear_sum_assignment(costs - _ORDER_SLACK / 8 * in_run)[1]
     typical, worst = np.sqrt(np.quantile(costs[rows, order], [0.5, 0.9]))
     # A set of other landmarks also pairs off somehow, so a new order must fit more closely.
     allowed = 1.0 if order is rows else 0.7

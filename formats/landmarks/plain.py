@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
+from ...core.units import MILLIMETRES_PER
 from ..tables import DELIMITERS, Rows, csv_bytes, guarded, split_rows
-from .point_file import FLAT, MISSING, PointFile, check_count, is_missing, is_number
+from .point_file import FLAT, PointFile, check_count, is_missing, is_number
 from .slicer import in_system
 
 _NAME_HEADINGS = ("name", "label", "landmark", "point", "id")
 _AXES = ("xyz", "lps", "ras")  # Slicer's tables head their columns with its coordinate system
 _SAMPLE_CHARACTERS = 20_000
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's error, such as #REF!
 
-_Point = tuple[str, Sequence[object]]
+_Point = tuple[str, list[str]]
 
 
 def read_plain(text: str) -> PointFile:
@@ -25,6 +27,8 @@ def read_plain(text: str) -> PointFile:
         if header := _header(cells):
             axes, name_column, columns = header
             body = [row for row in _uncommented(rows[position + 1 :]) if row[1] != cells]
+            if body and _gives_units(body[0][1]):
+                del body[0]
             _check_width(body, len(cells))
             file = _gathered([_by_columns(row, name_column, columns) for row in body])
             return file if axes == "xyz" else in_system(file, axes)
@@ -52,15 +56,17 @@ def _rows(text: str, delimiter: str) -> Rows:
 
 
 def _uncommented(rows: Rows) -> Rows:
-    return [(line, cells) for line, cells in rows if not cells[0].startswith("#")]
+    return [(line, cells) for line, cells in rows if not _COMMENT.match(cells[0])]
 
 
 def _numbers(cells: list[str]) -> int:
     return sum(map(is_number, cells))
 
 
-def _point_rows(rows: Rows) -> int:
-    return sum(_numbers(cells) >= 3 for _, cells in rows)
+def _point_rows(rows: Rows) -> tuple[int, int]:
+    """How many rows hold a point in 3D, and how many at least in 2D."""
+    counts = [_numbers(cells) for _, cells in rows]
+    return sum(count >= 3 for count in counts), sum(count >= 2 for count in counts)
 
 
 def _header(cells: list[str]) -> tuple[str, int | None, list[int]] | None:
@@ -77,7 +83,13 @@ def _header(cells: list[str]) -> tuple[str, int | None, list[int]] | None:
             others = [column for column in range(len(cells)) if column not in columns]
             headed = [c for heading in _NAME_HEADINGS for c in others if heading in words[c]]
             return axes, next(iter(headed + others), None), columns
+    if ["x"] in words and ["y"] in words and not _numbers(cells):
+        raise HeadfitError(FLAT)
     return None
+
+
+def _gives_units(cells: list[str]) -> bool:
+    return sum(cell.strip("[]()").lower() in MILLIMETRES_PER for cell in cells) >= 3
 
 
 def _check_width(rows: Rows, width: int) -> None:
@@ -130,7 +142,7 @@ def _by_position(line: int, cells: list[str]) -> _Point:
     elif _is_point(cells[:3]) and not _numbers(after):
         return " ".join(after), cells[:3]
     if len(cells) == 1 and not is_number(cells[0]):
-        return cells[0], MISSING
+        return cells[0], [""] * 3
     raise _not_a_point(line, cells)
 
 
@@ -142,7 +154,10 @@ def _not_a_point(line: int, cells: list[str]) -> HeadfitError:
 
 
 def _gathered(points: list[_Point]) -> PointFile:
-    cells = [cell for _, values in points for cell in values if isinstance(cell, str)]
+    # Among named points a nameless gap says nothing, and nor does a lone word among unnamed ones.
+    named = any(name and _numbers(values) for name, values in points)
+    points = [(name, values) for name, values in points if _numbers(values) or bool(name) == named]
+    cells = [cell for _, values in points for cell in values]
     with_comma = next((cell for cell in cells if "," in cell), None)
     if with_comma and any("." in cell for cell in cells):
         raise HeadfitError(

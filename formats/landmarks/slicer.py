@@ -73,11 +73,9 @@ def read_fcsv(text: str) -> PointFile:
     if "\n" in text:  # some versions leave a bare carriage return inside each row
         text = text.replace("\r", "")
     rows = [cells for _, cells in split_rows(text, ",") if not cells[0].startswith("#")]
-    versioned = re.search(r"fiducial file version", text, re.IGNORECASE)
-    label = _LABEL_COLUMN if versioned else 0
-    file = PointFile.of(
-        [cells[1:4] for cells in rows], ["".join(cells[label : label + 1]) for cells in rows]
-    )
+    # Before version 4 of Slicer, rows were short and began with the label.
+    labels = [cells[_LABEL_COLUMN if len(cells) > _LABEL_COLUMN else 0] for cells in rows]
+    file = PointFile.of([cells[1:4] for cells in rows], labels)
     system = re.search(r"CoordinateSystem *= *(\w+)", text, re.IGNORECASE)
     return in_system(file, system[1] if system else "RAS")
 
