@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import bpy
-from bpy.props import EnumProperty
+from bpy.props import BoolProperty, EnumProperty
 
 from ..scene import export, frames, results
 from .base import LongOperator, Outcome, Progress, needs_head
@@ -36,6 +36,10 @@ class HEADFIT_OT_export_head(SavesFiles, LongOperator):
         ),
     )
 
+    face_only: BoolProperty(
+        name="Face Only", description="Leave out the skull, ears, neck and mouth. OBJ and PLY"
+    )
+
     @classmethod
     def unavailable(cls, context: bpy.types.Context) -> str | None:
         return needs_head(context)
@@ -54,7 +58,7 @@ class HEADFIT_OT_export_head(SavesFiles, LongOperator):
         paths = self.paths(chosen)
         for number, (head, path) in enumerate(zip(chosen, paths, strict=True)):
             yield number / len(chosen), f"Writing {path.name}"
-            export.export_head(context, head, path, self.frame)
+            export.export_head(context, head, path, self.frame, face_only=self.face_only)
         what = paths[0].name if len(paths) == 1 else f"{len(paths)} heads"
         self.report({"INFO"}, f"Wrote {what} in {paths[0].parent}")
 

@@ -8,6 +8,13 @@ import bpy
 # The sub-panels, in the order of the work.
 OPTIONS, LANDMARKS, CHARACTER, RESEARCH, EXPORT, BATCH = range(10, 70, 10)
 
+VERDICTS = {
+    "good": ("Good fit", "CHECKMARK"),
+    "check": ("Check this fit", "ERROR"),
+    "failed": ("Failed", "CANCEL"),
+    "accepted": ("Accepted", "FAKE_USER_ON"),
+}
+
 
 class Panel(bpy.types.Panel):
     """Implement `fill`."""

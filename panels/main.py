@@ -8,15 +8,9 @@ from ..core.errors import HeadfitError
 from ..core.registration import Registration
 from ..core.units import likely_unit
 from ..operators.base import running
-from ..scene import jobs, properties, results
-from .base import EXPORT, OPTIONS, Panel, SubPanel, paragraph
+from ..scene import corrections, jobs, properties, results
+from .base import EXPORT, OPTIONS, VERDICTS, Panel, SubPanel, paragraph
 
-_VERDICTS = {
-    "good": ("Good fit", "CHECKMARK"),
-    "check": ("Check this fit", "ERROR"),
-    "failed": ("Failed", "CANCEL"),
-    "accepted": ("Accepted", "CHECKMARK"),
-}
 _VIEWS = {"SCAN": (False, True), "BOTH": (True, True), "HEAD": (True, False)}
 _UNIT_NAMES = {name: label for name, label, _ in properties.UNITS}
 
@@ -51,7 +45,7 @@ def _draw_result(layout: Any, context: bpy.types.Context, result: bpy.types.Obje
     except HeadfitError as error:
         paragraph(layout, context, str(error), "ERROR")
         return
-    text, icon = _VERDICTS["accepted" if fit.accepted else fit.verdict]
+    text, icon = VERDICTS["accepted" if fit.accepted else fit.verdict]
     layout.label(text=text, icon=icon)
     paragraph(layout, context, fit.message)
     _draw_unit(layout, fit)
@@ -60,6 +54,12 @@ def _draw_result(layout: Any, context: bpy.types.Context, result: bpy.types.Obje
         row = layout.row(align=True)
         for what, shown in _VIEWS.items():
             row.operator("headfit.show", text=what.title(), depress=visible == shown).what = what
+    if corrections.link_of(result):
+        row = layout.row(align=True)
+        row.operator("headfit.save_correction")
+        row.operator("headfit.accept")
+    elif fit.verdict == "check" and not fit.accepted:
+        layout.operator("headfit.accept")
 
 
 def _draw_unit(layout: Any, fit: Registration) -> None:
@@ -109,6 +109,7 @@ class HEADFIT_PT_export(SubPanel):
 
     def fill(self, layout: Any, context: bpy.types.Context) -> None:
         layout.operator("headfit.export_head", text="Export Head…", icon="EXPORT")
+        layout.operator("headfit.export_landmarks", text="Export Landmarks…", icon="EXPORT")
 
 
 CLASSES = (HEADFIT_PT_main, HEADFIT_PT_options, HEADFIT_PT_export)

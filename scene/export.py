@@ -8,8 +8,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, Mask
 from ..core.errors import HeadfitError
+from ..core.geometry.polygons import cropped
 from ..core.units import MILLIMETRES_PER
 from ..formats.atomic import replacing
 from ..formats.meshes import HeadWriter
@@ -19,16 +20,21 @@ SUFFIXES = (".obj", ".ply", ".glb", ".fbx")
 UPRIGHT = "UPRIGHT"
 
 
-def export_head(context: bpy.types.Context, head: bpy.types.Object, path: Path, frame: str) -> None:
+def export_head(
+    context: bpy.types.Context, head: bpy.types.Object, path: Path, frame: str, *, face_only: bool
+) -> None:
     """In the format of the suffix. `frame` is UPRIGHT or one of `frames.FRAMES`."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise HeadfitError(f"Cannot export {path.name}. End the name in {', '.join(SUFFIXES)}.")
     if suffix in (".obj", ".ply"):
         matrix = _to_file(head, frame, y_up=suffix == ".obj")
+        kept = _face(head) if face_only else None
         with _bare_copy(context, head) as copy:
-            _write_in_order(meshes.evaluated_mesh(context, copy), matrix, path)
+            _write_in_order(meshes.evaluated_mesh(context, copy), matrix, kept, path)
         return
+    if face_only:
+        raise HeadfitError("Face Only works with OBJ and PLY. Choose one of them, or untick it.")
     # These exporters convert the axes themselves, as their importers do.
     matrix = _to_file(head, UPRIGHT if frame == UPRIGHT else "WORLD", y_up=False)
     with state.selection_kept(context), _bare_copy(context, head) as copy:
@@ -63,12 +69,24 @@ def _bare_copy(context: bpy.types.Context, head: bpy.types.Object) -> Iterator[b
         bpy.data.objects.remove(copy)
 
 
-def _write_in_order(mesh: bpy.types.Mesh, matrix: Floats, path: Path) -> None:
-    (sizes, corners), uvs = meshes.polygons(mesh), meshes.uvs(mesh)
+def _face(head: bpy.types.Object) -> Mask:
+    heads.local_vertices(head)  # refuses a changed topology
+    return results.model_of(head).regions["face"]
+
+
+def _write_in_order(mesh: bpy.types.Mesh, matrix: Floats, kept: Mask | None, path: Path) -> None:
+    vertices, (sizes, corners), uvs = (
+        meshes.positions(mesh),
+        meshes.polygons(mesh),
+        meshes.uvs(mesh),
+    )
+    if kept is not None:
+        sizes, corners, at_corner = cropped(sizes, corners, kept)
+        vertices, uvs = vertices[kept], None if uvs is None else uvs[at_corner]
     if np.linalg.det(matrix) < 0:
         order = _reversed_corners(sizes)
         corners, uvs = corners[order], None if uvs is None else uvs[order]
-    HeadWriter(sizes, corners, uvs).write(path, meshes.transformed(matrix, meshes.positions(mesh)))
+    HeadWriter(sizes, corners, uvs).write(path, meshes.transformed(matrix, vertices))
 
 
 def _reversed_corners(sizes: Ints) -> Ints:

@@ -21,23 +21,26 @@ LABELS = {name: label for name, label, _ in FRAMES}
 _TO_Y_UP = heads.Y_UP_TO_Z_UP.inverse().matrix
 
 
-def source_to_frames(source: Source) -> dict[str, Floats]:
-    """From the scan's coordinates to each frame (4, 4) but "FILE", which is one of these."""
-    return _to_frames(source.matrices[0], source.to_world)
+def frames_to_scan(source: Source) -> list[Floats]:
+    """From each of FRAMES to the scan's coordinates (4, 4), the likeliest for a file first."""
+    matrices = _to_frames(source.matrices[0], source.to_world, source.importer).values()
+    distinct = {matrix.tobytes(): matrix for matrix in matrices}
+    return [meshes.inverted(matrix) for matrix in distinct.values()]
 
 
 def result_to_frame(result: bpy.types.Object, frame: str) -> Floats:
     """From the result's scan coordinates to one of FRAMES (4, 4), even if the scan is gone."""
     record, source = results.record(result), results.find_source(result)
     placed = np.array(record.sources[0].matrix).reshape(4, 4) if record.sources else np.eye(4)
-    if frame == "FILE":  # as the scan stood when it was registered, wherever it is now
-        return _to_frames(placed, np.eye(4))["GLTF" if record.from_gltf else "OBJECT"]
-    return _to_frames(placed, source.to_world if source else heads.scan_to_world(result))[frame]
+    to_world = source.to_world if source else heads.scan_to_world(result)
+    return _to_frames(placed, to_world, record.importer)[frame]
 
 
-def _to_frames(object_to_scan: Floats, to_world: Floats) -> dict[str, Floats]:
+def _to_frames(object_to_scan: Floats, to_world: Floats, importer: str) -> dict[str, Floats]:
+    to_object = meshes.inverted(object_to_scan)
     return {
-        "OBJECT": meshes.inverted(object_to_scan),
+        "FILE": {"GLTF": _TO_Y_UP, "BATCH": np.eye(4)}.get(importer, to_object),
+        "OBJECT": to_object,
         "GLTF": _TO_Y_UP @ to_world,
         "WORLD": to_world,
     }

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.errors import HeadfitError
 from ..core.registration import Pins, Registration
 from ..core.settings import Settings
 from . import heads, meshes, properties, results
@@ -32,25 +33,27 @@ class Job:
     def updating(cls, result: bpy.types.Object) -> "Job":
         return cls(results.source_of(result), result, in_place=True)
 
+    def _from_previous(self) -> Floats:
+        """From the previous result's scan coordinates to those of `source` (4, 4)."""
+        assert self.previous
+        if self.in_place:
+            return np.eye(4)
+        return meshes.inverted(self.source.to_world) @ results.source_of(self.previous).to_world
+
     def pins(self) -> Pins:
         """In the coordinates of `source`."""
-        if self.previous is None:
-            return {}
-        pins = results.registration_of(self.previous).pins
-        if self.in_place:
-            return pins
-        to_world = results.source_of(self.previous).to_world
-        return {name: meshes.transformed(to_world, point) for name, point in pins.items()}
+        pins = results.registration_of(self.previous).pins if self.previous else {}
+        return {name: meshes.transformed(self._from_previous(), at) for name, at in pins.items()}
 
     def settings(self, context: bpy.types.Context) -> Settings:
         """The sidebar's, with a unit that holds in the coordinates of `source`."""
         chosen = properties.settings(context)
-        if self.previous is None:
-            return chosen
-        confirmed = results.registration_of(self.previous).settings.unit
-        if _is_rigid(results.source_of(self.previous).to_world):
+        if self.source.importer != "BATCH" and not _is_rigid(self.source.to_world):
+            chosen = replace(chosen, unit=None)  # the sidebar speaks of the scan as scaled since
+        if self.previous and _is_rigid(self._from_previous()):
+            confirmed = results.registration_of(self.previous).settings.unit
             return replace(chosen, unit=confirmed or chosen.unit)
-        return replace(chosen, unit=confirmed) if self.in_place else chosen
+        return chosen
 
     def keep(
         self,
@@ -117,3 +120,10 @@ def selected_jobs(context: bpy.types.Context) -> list[Job]:
         source = Source.as_placed(parts, options.ignore_group)
         jobs.append(Job(source, by_scan.get(source.objects[0])))
     return jobs
+
+
+def only_job(context: bpy.types.Context) -> Job:
+    todo = selected_jobs(context)
+    if len(todo) != 1:
+        raise HeadfitError("Select one scan, or set Selection to One Head under Options.")
+    return todo[0]

@@ -1,5 +1,6 @@
 """What Headfit stores in a .blend: the sidebar's choices, and each result's record."""
 
+from itertools import count
 from typing import Any
 
 import bpy
@@ -9,6 +10,8 @@ from bpy.props import (
     EnumProperty,
     FloatProperty,
     FloatVectorProperty,
+    IntProperty,
+    IntVectorProperty,
     PointerProperty,
     StringProperty,
 )
@@ -26,10 +29,31 @@ UNITS = (
     ("in", "Inches", "One Blender unit of the scan is an inch"),
 )
 OWN_POINTS = "own"
+_RELATIVE_PATHS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def _model_names(_self: Any, _context: Any, _typed: str) -> list[str]:
     return [entry.name for entry in installed() if not entry.problem]
+
+
+def vacant_name(stem: str, taken: set[str]) -> str:
+    return next(name for number in count(1) if (name := f"{stem}_{number}") not in taken)
+
+
+def _keep_name_unique(point: Any, _context: Any) -> None:
+    others = point.id_data.headfit.own_points
+    taken = {each.name for each in others if each != point and each.model == point.model}
+    if not point.name or point.name in taken:
+        point.name = vacant_name(point.name or "point", taken)
+
+
+class HeadfitOwnPoint(bpy.types.PropertyGroup):
+    """A spot that the user marked: a mix of three vertices of one model, by its content hash."""
+
+    name: StringProperty(name="Name", description="The point's name", update=_keep_name_unique)
+    model: StringProperty()
+    corners: IntVectorProperty(size=3)
+    weights: FloatVectorProperty(size=3)
 
 
 class HeadfitOptions(bpy.types.PropertyGroup):
@@ -104,6 +128,20 @@ class HeadfitOptions(bpy.types.PropertyGroup):
     symmetry: BoolProperty(
         name="Symmetry", description="Also pin the matching point on the other side of the face"
     )
+    own_points: CollectionProperty(type=HeadfitOwnPoint)
+    own_index: IntProperty(name="Point", description="Double-click to rename", min=0)
+    batch_scans: StringProperty(
+        name="Scans",
+        description="A folder of scans. Its sub-folders are searched too",
+        subtype="DIR_PATH",
+        options=_RELATIVE_PATHS,
+    )
+    batch_results: StringProperty(
+        name="Results",
+        description="The folder for heads, landmarks and the report",
+        subtype="DIR_PATH",
+        options=_RELATIVE_PATHS,
+    )
 
 
 class HeadfitSource(bpy.types.PropertyGroup):
@@ -113,14 +151,21 @@ class HeadfitSource(bpy.types.PropertyGroup):
     matrix: FloatVectorProperty(size=16)
 
 
+class HeadfitBatchLink(bpy.types.PropertyGroup):
+    """On a scan opened from a batch: its result's name and folder, and its mesh's origin."""
+
+    folder: StringProperty()
+    origin: FloatVectorProperty(size=3)
+
+
 class HeadfitRecord(bpy.types.PropertyGroup):
     """A result, as `object.headfit`. Its item "registration" holds the bytes of a .fit.npz."""
 
     stamp: StringProperty(description="Changes whenever the registration does")
     sources: CollectionProperty(type=HeadfitSource)
     ignore_group: StringProperty()
-    from_gltf: BoolProperty(description="The scan came through the glTF importer")
-    fit_file: StringProperty(description="The batch result that this head was opened from")
+    importer: StringProperty(description="The scan's Source.importer")
+    batch: PointerProperty(type=HeadfitBatchLink)
 
 
 def options(context: bpy.types.Context) -> Any:
@@ -144,7 +189,7 @@ def settings(context: bpy.types.Context) -> Settings:
     )
 
 
-CLASSES = (HeadfitOptions, HeadfitSource, HeadfitRecord)
+CLASSES = (HeadfitOwnPoint, HeadfitOptions, HeadfitSource, HeadfitBatchLink, HeadfitRecord)
 _OWNERS: tuple[tuple[Any, Any], ...] = (
     (bpy.types.Scene, HeadfitOptions),
     (bpy.types.Object, HeadfitRecord),

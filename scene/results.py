@@ -52,13 +52,16 @@ def store(result: bpy.types.Object, registration: Registration) -> None:
 
 
 def model_of(result: bpy.types.Object) -> "MorphableModel":
+    return model_for(registration_of(result), result.name)
+
+
+def model_for(registration: Registration, name: str) -> "MorphableModel":
     from ..formats.models.library import find_model
 
-    registration = registration_of(result)
     model = find_model(registration.model_hash)
     if model is None:
         raise HeadfitError(
-            f"{result.name} was made with a model that is not installed here "
+            f"{name} was made with a model that is not installed here "
             f"({registration.model_name}). Add that model, or register the scan again."
         )
     return model
@@ -71,8 +74,7 @@ def set_source(result: bpy.types.Object, source: Source) -> None:
         entry = entries.add()
         entry.object, entry.matrix = obj, matrix.ravel().tolist()
     record(result).ignore_group = source.ignore_group
-    # Only the glTF importer makes objects turn by quaternions.
-    record(result).from_gltf = source.objects[0].rotation_mode == "QUATERNION"
+    record(result).importer = source.importer
 
 
 def find_source(result: bpy.types.Object) -> Source | None:
@@ -81,7 +83,8 @@ def find_source(result: bpy.types.Object) -> Source | None:
     if not entries:
         return None
     matrices = tuple(np.array(each.matrix).reshape(4, 4) for each in entries)
-    return Source(tuple(each.object for each in entries), matrices, record(result).ignore_group)
+    objects = tuple(each.object for each in entries)
+    return Source(objects, matrices, record(result).ignore_group, record(result).importer)
 
 
 def source_of(result: bpy.types.Object) -> Source:

@@ -1,12 +1,14 @@
 """Blender objects as a Scan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
 import numpy as np
 
 from ..core.arrays import Floats, Ints, Mask
+from ..core.geometry.similarity import Similarity
 from ..core.scan import Scan
 from . import meshes
 
@@ -16,17 +18,25 @@ class Source:
     """The objects of one scan, largest first.
 
     `matrices` take each object's coordinates to the scan's. Those are the world's at the time of
-    registration, and stay valid when the objects are moved later.
+    registration, and stay valid when the objects are moved later. A scan opened from a batch
+    keeps its file's coordinates instead.
+    `importer` is "BATCH" for such a scan, "GLTF" for one from Blender's glTF importer, or else "".
     """
 
     objects: tuple[bpy.types.Object, ...]
     matrices: tuple[Floats, ...]
     ignore_group: str = ""
+    importer: str = ""
 
     @classmethod
     def as_placed(cls, objects: Iterable[bpy.types.Object], ignore_group: str = "") -> "Source":
         ordered = sorted(objects, key=lambda obj: (-len(meshes.mesh_of(obj).vertices), obj.name))
-        return cls(tuple(ordered), tuple(map(meshes.world_matrix, ordered)), ignore_group)
+        if link := batch_link(ordered):
+            to_file = Similarity(translation=np.array(link.origin)).matrix
+            return cls(tuple(ordered), (to_file,), ignore_group, "BATCH")
+        # Only the glTF importer makes objects turn by quaternions.
+        importer = "GLTF" if ordered[0].rotation_mode == "QUATERNION" else ""
+        return cls(tuple(ordered), tuple(map(meshes.world_matrix, ordered)), ignore_group, importer)
 
     @property
     def name(self) -> str:
@@ -49,6 +59,12 @@ class Source:
             ignored.append(_in_group(mesh, obj.vertex_groups.find(self.ignore_group)))
         mask = np.concatenate(ignored)
         return Scan(np.concatenate(points), np.concatenate(triangles), mask if mask.any() else None)
+
+
+def batch_link(objects: Sequence[Any]) -> Any:
+    """The HeadfitBatchLink of a scan that was opened from a batch, or None."""
+    opened = len(objects) == 1 and objects[0].is_property_set("headfit")
+    return objects[0].headfit.batch if opened and objects[0].headfit.batch.folder else None
 
 
 def _in_group(mesh: bpy.types.Mesh, group: int) -> Mask:

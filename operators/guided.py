@@ -1,0 +1,181 @@
+"""Tools that ask the user to click on the scan."""
+
+from typing import Any, ClassVar
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import HeadfitError
+from ..core.landmarks.names import MULTI_PIE, MULTI_PIE_NAMES
+from ..scene import drawing, jobs, landmarks, overlay, properties, results, state
+from ..scene.picking import Surface, View, under_mouse
+from ..scene.scans import Source
+from .base import NAVIGATION, Operator, Outcome
+from .registering import chosen_registrar, needs_result, needs_scan
+
+# Any first three of these fix the pose. Sides are worded as seen from the front.
+GUIDE = {
+    "nose_tip": "the tip of the nose",
+    "eye_right_outer": "the outer corner of the eye on your left",
+    "eye_left_outer": "the outer corner of the eye on your right",
+    "mouth_right": "the corner of the mouth on your left",
+    "mouth_left": "the corner of the mouth on your right",
+    "chin": "the bottom of the chin",
+    "nose_root": "the root of the nose, between the eyes",
+}
+_FEWEST = 3
+
+
+class _Clicks(Operator):
+    """Collects clicks on a scan while the view can be turned, then runs as any operator."""
+
+    bl_options = {"UNDO"}
+    status: ClassVar[str]
+
+    def prepare(self, context: bpy.types.Context) -> tuple[Source, Floats]:
+        """The scan to click on, and the matrix from its coordinates to the world."""
+        raise NotImplementedError
+
+    def clicked(self, point: Floats) -> bool:
+        """Take a point in the scan's coordinates, and say whether that was the last."""
+        raise NotImplementedError
+
+    def pressed(self, key: str) -> bool:
+        return False
+
+    def paint(self) -> None:
+        pass
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        assert context.window_manager and context.window
+        if context.area is None or context.area.type != "VIEW_3D":
+            self.report({"ERROR"}, "Start this from the 3D viewport's sidebar.")
+            return {"CANCELLED"}
+        self._begin(context)
+        try:
+            source, self._to_world = self.prepare(context)
+        except HeadfitError as error:
+            return self._fail(context, error)
+        self._surface = Surface(source)
+        self._stop_painting = overlay.add_painter(self.paint)
+        context.window_manager.modal_handler_add(self)
+        context.window.cursor_modal_set("CROSSHAIR")
+        state.show_status(context, self.status)
+        state.redraw(context)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        if event.type in NAVIGATION or (event.type == "LEFTMOUSE" and event.alt):
+            return {"PASS_THROUGH"}
+        if event.value != "PRESS":
+            return {"RUNNING_MODAL"}
+        state.redraw(context)
+        if event.type in ("ESC", "RIGHTMOUSE"):
+            self.cancel(context)
+            state.switch_mode(context, self._mode)
+            return {"CANCELLED"}
+        if self._click(context, event) if event.type == "LEFTMOUSE" else self.pressed(event.type):
+            self.cancel(context)
+            return Operator.execute(self, context)
+        return {"RUNNING_MODAL"}
+
+    def _click(self, context: bpy.types.Context, event: bpy.types.Event) -> bool:
+        over = under_mouse(context, event)
+        point = self._surface.hit(View.of(over[0], self._to_world), over[1]) if over else None
+        return point is not None and self.clicked(point)
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        self.report({"ERROR"}, f"{self.bl_label} needs clicks in the viewport. Use its button.")
+        return {"CANCELLED"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self._stop_painting()
+        state.show_status(context, None)
+        if context.window:
+            context.window.cursor_modal_restore()
+
+
+class HEADFIT_OT_guided(_Clicks):
+    """Click up to seven named points, and get the other landmarks and a head.
+    For faces that are not found, such as cartoons and creatures"""
+
+    bl_idname = "headfit.guided"
+    bl_label = "Register by Clicking"
+    status = "Click the point shown. Turn the view as usual"
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return needs_scan(context)
+
+    def prepare(self, context: bpy.types.Context) -> tuple[Source, Floats]:
+        self._job, self._registrar = jobs.only_job(context), chosen_registrar(context)
+        model = self._registrar.model
+        self._sketch = model.landmark_sets[MULTI_PIE].spots.on(model.mean)[:, :2]
+        self._answers: list[Floats | None] = []
+        if self._job.previous and self._job.in_place:
+            return self._job.source, landmarks.placement(self._job.previous)
+        return self._job.source, self._job.source.to_world
+
+    def _pins(self) -> dict[str, Floats]:
+        answered = zip(GUIDE, self._answers, strict=False)
+        return {name: point for name, point in answered if point is not None}
+
+    def clicked(self, point: Floats) -> bool:
+        self._answers.append(point)
+        return len(self._answers) == len(GUIDE)
+
+    def pressed(self, key: str) -> bool:
+        to_come = len(GUIDE) - len(self._answers)
+        if key in ("BACK_SPACE", "Z"):
+            del self._answers[-1:]
+        elif key == "TAB" and len(self._pins()) + to_come > _FEWEST:
+            self._answers.append(None)
+        finish = key in ("RET", "NUMPAD_ENTER") and len(self._pins()) >= _FEWEST
+        return finish or len(self._answers) == len(GUIDE)
+
+    def paint(self) -> None:
+        region: Any = bpy.context.region
+        points = np.reshape(list(self._pins().values()), (-1, 3))
+        pixels = View.of(region, self._to_world).project(points)[0]
+        drawing.dots(pixels, 5.5, drawing.SHADOW)
+        drawing.dots(pixels, 4.5, overlay.PINNED)
+        name = list(GUIDE)[len(self._answers)]
+        finish = "Enter: finish    " if len(points) >= _FEWEST else ""
+        hint = f"{finish}Tab: skip    Backspace: go back    Esc: cancel"
+        title = f"{len(self._answers) + 1}/{len(GUIDE)}  Click {GUIDE[name]}"
+        overlay.draw_guide(self._sketch, MULTI_PIE_NAMES.index(name), title, hint)
+
+    def run(self, context: bpy.types.Context) -> None:
+        job, registrar = self._job, self._registrar
+        fit = registrar.register(job.source.read(context), job.settings(context), self._pins())
+        state.select_only(context, [job.keep(context, registrar.model, fit)])
+        properties.options(context).show_landmarks = True
+
+
+class HEADFIT_OT_mark_point(_Clicks):
+    """Click a spot on this face to add a point of your own, which every other head then has too"""
+
+    bl_idname = "headfit.mark_point"
+    bl_label = "Mark Point"
+    status = "Click the spot to mark. Esc cancels"
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return needs_result(context)
+
+    def prepare(self, context: bpy.types.Context) -> tuple[Source, Floats]:
+        self._result = results.selected_results(context)[-1]
+        return results.source_of(self._result), landmarks.placement(self._result)
+
+    def clicked(self, point: Floats) -> bool:
+        self._point = point
+        return True
+
+    def run(self, context: bpy.types.Context) -> None:
+        taken = {each.name for each in properties.options(context).own_points}
+        name = properties.vacant_name("point", taken)
+        landmarks.mark(context, self._result, [name], self._point[None])
+
+
+CLASSES = (HEADFIT_OT_guided, HEADFIT_OT_mark_point)

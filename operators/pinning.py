@@ -1,0 +1,204 @@
+"""Dragging a landmark along the scan, which pins it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import FloatVectorProperty, StringProperty
+
+from ..core.arrays import Floats
+from ..core.errors import HeadfitError
+from ..core.registration import Pins
+from ..scene import heads, landmarks, meshes, overlay, properties, results, state
+from ..scene.picking import Surface, View
+from .base import Operator, Outcome
+from .registering import needs_result, own_registrar
+
+_DRAG_THRESHOLD = 3  # pixels; less is a click
+
+
+class Refitter:
+    """Settles one result round changing pins. The scan is prepared once."""
+
+    def __init__(self, context: bpy.types.Context, result: bpy.types.Object) -> None:
+        source = results.source_of(result)
+        heads.check_editable(result)
+        self._result, self._registrar = result, own_registrar(result)
+        self._before = results.registration_of(result)
+        self._target = self._registrar.resume(source.read(context), self._before)
+        self._surface = Surface(source)
+        self._symmetric = properties.options(context).symmetry
+        self._names = landmarks.shown(context, result).names
+        self.fit = self._before
+
+    def pins_with(self, name: str, point: Floats) -> Pins:
+        pins = {**self._before.pins, name: point}
+        if self._symmetric and (other := landmarks.mirror_name(name, self._names)):
+            pins[other] = self._surface.nearest(landmarks.mirrored(self._before, point))
+        return pins
+
+    def settle(self, pins: Pins) -> None:
+        """Always from the stored fit, so that the path of a drag leaves no trace."""
+        self.fit = self._registrar.refit(self._target, self._before, pins)
+
+    def keep(self) -> None:
+        heads.update(self._result, self._registrar.refine(self._target, self.fit))
+
+
+def _is_own(context: bpy.types.Context) -> bool:
+    return bool(properties.options(context).landmark_set == properties.OWN_POINTS)
+
+
+class HEADFIT_OT_pin_landmark(Operator):
+    """Drag along the surface to pin this point; the others settle round it.
+    Ctrl-click to release it"""
+
+    bl_idname = "headfit.pin_landmark"
+    bl_label = "Pin Landmark"
+    bl_options = {"UNDO", "BLOCKING", "INTERNAL"}
+
+    name: StringProperty(name="Name", description="The landmark's name")
+    location: FloatVectorProperty(name="Location", description="Where to pin it, in the world")
+
+    @classmethod
+    def unavailable(cls, context: bpy.types.Context) -> str | None:
+        return needs_result(context)
+
+    def run(self, context: bpy.types.Context) -> None:
+        result = results.selected_results(context)[-1]
+        to_scan = meshes.inverted(landmarks.placement(result))
+        point = meshes.transformed(to_scan, np.array(self.location))
+        refitter = Refitter(context, result)
+        refitter.settle(refitter.pins_with(self.name, point))
+        refitter.keep()
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        assert context.window_manager
+        self._start = _mouse(event)
+        picked = overlay.pick(context, context.region, self._start)
+        if picked is None:
+            return {"PASS_THROUGH"}
+        shown, row = picked
+        self._result, self.name = shown.result, shown.points.names[row]
+        if event.ctrl:
+            return self._guarded(context, self._release)
+        self._offset = shown.pixels[row] - self._start
+        self._point: Floats | None = None
+        self._refitter: Refitter | None = None
+        self._surface: Surface | None = None
+        context.window_manager.modal_handler_add(self)
+        state.show_status(context, f"Drag {self.name} along the surface. Esc cancels")
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        state.redraw(context)
+        if event.type == "MOUSEMOVE":
+            return self._guarded(context, lambda _: self._move(context, _mouse(event)))
+        if event.type == "LEFTMOUSE" and event.value == "RELEASE":
+            return self._guarded(context, self._drop)
+        if event.type in ("ESC", "RIGHTMOUSE"):
+            self.cancel(context)
+            return {"CANCELLED"}
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        overlay.previews.clear()
+        state.show_status(context, None)
+
+    def _guarded(
+        self, context: bpy.types.Context, step: Callable[[bpy.types.Context], str]
+    ) -> Outcome:
+        outcome = "CANCELLED"
+        try:
+            outcome = step(context)
+        except HeadfitError as error:
+            self.report({"ERROR"}, str(error))
+        finally:
+            if outcome != "RUNNING_MODAL":
+                self.cancel(context)
+        return {outcome}
+
+    def _move(self, context: bpy.types.Context, mouse: Floats) -> str:
+        if self._point is None and np.abs(mouse - self._start).max() < _DRAG_THRESHOLD:
+            return "RUNNING_MODAL"
+        result = self._result
+        view = View.of(context.region, landmarks.placement(result))
+        self._surface = self._surface or Surface(results.source_of(result))
+        point = self._surface.hit(view, mouse + self._offset)
+        if point is None:
+            return "RUNNING_MODAL"
+        self._point, fit = point, results.registration_of(result)
+        if not _is_own(context):
+            self._refitter = self._refitter or Refitter(context, result)
+            self._refitter.settle(self._refitter.pins_with(self.name, point))
+            fit = self._refitter.fit
+        shown = landmarks.with_point(landmarks.shown(context, result, fit), self.name, point)
+        overlay.previews[result.session_uid] = fit, shown
+        return "RUNNING_MODAL"
+
+    def _drop(self, context: bpy.types.Context) -> str:
+        if self._point is None:
+            return "CANCELLED"
+        if self._refitter:
+            self._refitter.keep()
+        else:
+            landmarks.mark(context, self._result, [self.name], self._point[None])
+        return "FINISHED"
+
+    def _release(self, context: bpy.types.Context) -> str:
+        pins = dict(results.registration_of(self._result).pins)
+        if pins.pop(self.name, None) is None:
+            return "CANCELLED"
+        refitter = Refitter(context, self._result)
+        refitter.settle(pins)
+        refitter.keep()
+        return "FINISHED"
+
+
+def _mouse(event: bpy.types.Event) -> Floats:
+    return np.array([event.mouse_region_x, event.mouse_region_y], float)
+
+
+class HEADFIT_GT_landmark(bpy.types.Gizmo):
+    """Takes the mouse wherever it is over a landmark, whichever tool is active."""
+
+    bl_idname = "HEADFIT_GT_landmark"
+    __slots__ = ("hovered",)
+
+    def setup(self) -> None:
+        self.hovered: tuple[Floats, str] | None = None
+
+    def test_select(self, context: Any, location: Any) -> int:
+        picked = overlay.pick(context, context.region, np.array(location, float))
+        hovered = picked and (picked[0].pixels[picked[1]], picked[0].points.names[picked[1]])
+        self.hovered = hovered
+        if picked:
+            context.region.tag_redraw()
+        return 0 if picked else -1
+
+    def draw(self, context: Any) -> None:
+        if self.is_highlight and self.hovered and not overlay.previews:
+            overlay.highlight(*self.hovered)
+
+
+class HEADFIT_GGT_landmarks(bpy.types.GizmoGroup):
+    bl_label = "Headfit Landmarks"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "WINDOW"
+    bl_options = {"PERSISTENT", "SCALE"}
+
+    def setup(self, context: Any) -> None:
+        self.gizmos.new(HEADFIT_GT_landmark.bl_idname).target_set_operator("headfit.pin_landmark")
+
+
+CLASSES = (HEADFIT_OT_pin_landmark, HEADFIT_GT_landmark, HEADFIT_GGT_landmarks)
+_painters: list[Callable[[], None]] = []
+
+
+def register() -> None:
+    _painters.append(overlay.add_painter(overlay.draw_landmarks))
+
+
+def unregister() -> None:
+    _painters.pop()()
