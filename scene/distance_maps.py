@@ -36,7 +36,7 @@ def show_map(
     mesh.color_attributes.active_color = layer
     obj: Any = bpy.data.objects.new(name, mesh)
     obj.parent, obj.show_in_front, obj.hide_select, obj.hide_render = head, True, True, True
-    caption = f"Mean {found.mean:.2f} mm" + (
+    caption = f"Face mean {found.mean:.2f} mm" + (
         "" if found.real_size else ", on an average-sized head"
     )
     obj[KEY] = {"title": title, "caption": caption, "limit": limit}

@@ -71,7 +71,7 @@ def run_map(args: argparse.Namespace) -> int:
         found = analyses.scan_map(head, args.scan, region=args.region)
     else:
         found = analyses.asymmetry_map(head, region=args.region)
-    print(f"Mean absolute distance: {found.mean:.2f} ({found.unit}).")
+    print(f"Over the face, mean absolute distance: {found.mean:.2f} ({found.unit}).")
     if args.output:
         write_map(args.output, head, found, args.limit)
     if args.output and args.output.suffix.lower() == ".ply":

@@ -1,16 +1,18 @@
 """Farkas's distances and angles, taken on the head as it was scanned."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import lengths, unit_vectors
+from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..units import MILLIMETRES_PER, likely_unit
-from .heads import check_model, lies_on
+from .heads import check_model
 
 
 def _across(point: str) -> tuple[str, str]:
@@ -51,6 +53,7 @@ ANGLES = {  # at the middle point
     "total_convexity": ("g", "prn", "pg"),
 }
 REFERENCE = "outer_eye_width"
+_NEAR = 2.0  # mm: a point this close to scanned surface is not an estimate
 _POINTS = tuple(sorted({point for points in (LENGTHS | ANGLES).values() for point in points}))
 
 
@@ -102,9 +105,10 @@ def named_points(
 
     The registration's own landmarks, and above all the user's pins, come before the head's surface.
     """
-    spots, found = model.spots(names), head.landmarks
+    spots, surroundings = _surroundings(model, names)
+    found = head.landmarks
     points = head.to_scan.apply(spots.on(head.vertices))
-    estimated = ~lies_on(spots, head.measured)
+    estimated = ~np.array([head.measured[near].any() for near in surroundings])
     rows = {name: row for row, name in enumerate(found.names)}
     for row, name in enumerate(names):
         if name in rows:
@@ -112,6 +116,17 @@ def named_points(
         if name in head.pins:
             points[row], estimated[row] = head.pins[name], False
     return points, estimated
+
+
+@lru_cache(maxsize=8)
+def _surroundings(
+    model: MorphableModel, names: tuple[str, ...]
+) -> tuple[SurfacePoints, list[Ints]]:
+    """The named spots, and the vertices that vouch for each: a corner's own lie in a crease."""
+    spots = model.spots(names)
+    nearby = (np.flatnonzero(lengths(model.mean - at) < _NEAR) for at in spots.on(model.mean))
+    main_corners = spots.corners[np.arange(len(spots)), spots.weights.argmax(axis=1)]
+    return spots, [np.append(*both) for both in zip(nearby, main_corners, strict=True)]
 
 
 def measure_head(name: str, head: Registration, model: MorphableModel) -> Measurements:

@@ -25,15 +25,19 @@ _ENOUGH = 20  # vertices to align on
 
 @dataclass(frozen=True, eq=False)
 class DistanceMap:
-    """`values` (v,) in mm: positive where the head stands out, NaN where nothing was scanned."""
+    """`values` (v,) in mm: positive where the head stands out, NaN where nothing was scanned.
+
+    `face` (v,) is what the mean and the legend go by, as hair and neck would swamp them.
+    """
 
     values: Floats
+    face: Mask
     real_size: bool
 
     def __post_init__(self) -> None:
-        if np.isnan(self.values).all():
+        if np.isnan(self.values[self.face]).all():
             raise HeadfitError(
-                "No part of the head lies near the scan. Choose the scan it was registered to."
+                "No part of the face lies near the scan. Choose the scan it was registered to."
             )
 
     @property
@@ -42,13 +46,13 @@ class DistanceMap:
 
     @property
     def mean(self) -> float:
-        """The mean absolute distance."""
-        return float(np.nanmean(np.abs(self.values)))
+        """The mean absolute distance over the face."""
+        return float(np.nanmean(np.abs(self.values[self.face])))
 
     @property
     def limit(self) -> float:
-        """A round distance that covers 95% of the map, for the ends of its legend."""
-        reach = max(float(np.nanquantile(np.abs(self.values), 0.95)), 0.1)
+        """A round distance that covers 95% of the face, for the ends of its legend."""
+        reach = max(float(np.nanquantile(np.abs(self.values[self.face]), 0.95)), 0.1)
         steps = np.array([1, 2, 3, 5, 10]) * 10 ** np.floor(np.log10(reach))
         return float(steps[steps >= reach - 1e-9][0])
 
@@ -67,7 +71,7 @@ def head_to_head(
     own, theirs = scales if real_size else (1.0, 1.0)
     shared = head.measured & other.measured & region_mask(model, region)
     values = _relief(own * head.vertices, theirs * other.vertices, shared, model, not real_size)
-    return DistanceMap(values, real_size)
+    return DistanceMap(values, model.regions["face"], real_size)
 
 
 def asymmetry(head: Registration, model: MorphableModel, *, region: str = "head") -> DistanceMap:
@@ -76,7 +80,7 @@ def asymmetry(head: Registration, model: MorphableModel, *, region: str = "head"
     opposite = _opposite_spots(model)
     shared = head.measured & lies_on(opposite, head.measured) & region_mask(model, region)
     mirrored = opposite.on(head.vertices) * _MIRROR
-    return _sized(_relief(head.vertices, mirrored, shared, model, False), head)
+    return _sized(_relief(head.vertices, mirrored, shared, model, False), head, model)
 
 
 def head_to_scan(
@@ -97,12 +101,12 @@ def head_to_scan(
     facing = lengths(gaps - heights[:, None] * normals) <= slack + np.abs(heights)
     values = np.full(len(shown), np.nan)
     values[shown] = np.where(facing & (np.abs(heights) < _REACH), heights, np.nan)
-    return _sized(values, head)
+    return _sized(values, head, model)
 
 
-def _sized(values: Floats, head: Registration) -> DistanceMap:
+def _sized(values: Floats, head: Registration, model: MorphableModel) -> DistanceMap:
     known = head.settings.unit is not None
-    return DistanceMap(values * real_scale(head) if known else values, known)
+    return DistanceMap(values * real_scale(head) if known else values, model.regions["face"], known)
 
 
 def _relief(

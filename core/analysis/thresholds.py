@@ -17,7 +17,7 @@ _MODEL_WEIGHT = 8.0  # the model counts as much as this many enrolled people
 _FEW = 10  # a smaller gallery gets no laxer a threshold
 _SCAN_NOISE = 0.03  # mm: a mode that moves the face less than this is only partly recovered
 # People whom a model was not learned from vary more than its own, and share a bias in direction.
-_EXTRA_SPREAD, _NARROWER_ANGLE = 0.09, 0.78
+_EXTRA_SPREAD, _CLOSER, _CLOSER_BY_ANGLE = 0.09, 0.92, 0.78
 
 
 def _model_distances(measure: Measure) -> Floats:
@@ -45,7 +45,7 @@ def calibrated_threshold(measure: Measure, distances: Floats, labels: Ints, peop
     `distances` (n, n) are among a sample of its heads, and `labels` (n,) number their people.
     """
     centre, spread = _lower_tail(_model_distances(measure))
-    centre += np.log(_NARROWER_ANGLE) if measure.name == "angle" else 0
+    centre += np.log(_CLOSER_BY_ANGLE if measure.name == "angle" else _CLOSER)
     spread = np.hypot(spread, _EXTRA_SPREAD)
     if (sampled := len(np.unique(labels))) > 2:
         trust = sampled**2 / (sampled**2 + _MODEL_WEIGHT**2)

@@ -26,7 +26,7 @@ _NUMBERS = np.dtype("<f4")
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
-    "CREATE TABLE model (name TEXT NOT NULL, hash TEXT NOT NULL)",
+    "CREATE TABLE model (name TEXT NOT NULL, hash TEXT NOT NULL, revision BLOB)",
     "CREATE TABLE heads (id INTEGER PRIMARY KEY, person TEXT NOT NULL, name TEXT NOT NULL,"
     " digest BLOB NOT NULL UNIQUE, scale REAL, identity BLOB NOT NULL)",
     "CREATE TABLE faces (id INTEGER PRIMARY KEY REFERENCES heads ON DELETE CASCADE,"
@@ -51,7 +51,7 @@ class Gallery:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self._searches: dict[tuple[str, str, bool], tuple[Search, bool]] = {}
-        self._stamp: object = None
+        self._revision: object = None
 
     def enrol(
         self, heads: HeadSource, people: str | Mapping[str, str], *, keep_faces: bool = True
@@ -132,10 +132,9 @@ class Gallery:
     def _search(self, measure: str, probe: Registration) -> tuple[Search, bool]:
         key = measure, probe.model_hash, probe.settings.unit is not None
         with self._transaction() as database:
-            status = self.path.stat()
-            stamp = status.st_ino, status.st_mtime_ns, status.st_size
-            if stamp != self._stamp:
-                self._searches, self._stamp = {}, stamp
+            revision = database.execute("SELECT revision FROM model").fetchone()
+            if revision != self._revision:
+                self._searches, self._revision = {}, revision
             if key not in self._searches:
                 model = model_of(probe)
                 self._check_model(database, model)
@@ -196,6 +195,8 @@ class Gallery:
                 database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 self._check_format(database, create_for)
                 yield database
+                if writing:
+                    database.execute("UPDATE model SET revision = randomblob(16)")
         except (sqlite3.OperationalError, OSError) as error:
             raise HeadfitError(
                 f"Cannot use the gallery {self.path}: {error}. Check that it is a file you may "
@@ -207,8 +208,6 @@ class Gallery:
                 "Choose another file, or restore a copy."
             ) from error
         finally:
-            if writing:
-                self._stamp = None
             if is_new and self.path.is_file() and not self.path.stat().st_size:
                 self.path.unlink()
 
@@ -225,7 +224,7 @@ class Gallery:
             for statement in _SCHEMA:
                 database.execute(statement)
             model = create_for.name, create_for.content_hash
-            database.execute("INSERT INTO model VALUES (?, ?)", model)
+            database.execute("INSERT INTO model VALUES (?, ?, NULL)", model)
         elif kind != _APPLICATION_ID:
             raise ValueError("it is another program's database")
         elif version > VERSION:

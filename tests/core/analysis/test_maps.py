@@ -76,6 +76,6 @@ def test_the_wrong_scan_is_refused():
 
 
 def test_the_legend_is_round_and_runs_from_blue_to_red():
-    assert maps.DistanceMap(np.linspace(-1.5, 1.5, 99), True).limit == 2
+    assert maps.DistanceMap(np.linspace(-1.5, 1.5, 99), np.ones(99, bool), True).limit == 2
     blue, white, red, blank = map_colours(np.array([-9, 0, 2, np.nan]), 2)
     assert (blue.argmax(), red.argmax(), np.ptp(white), tuple(blank)) == (2, 0, 0, NO_DATA)

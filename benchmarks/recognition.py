@@ -1,0 +1,253 @@
+"""Recognition, anthropometry and model building on scanbench's simulated scans.
+
+    python benchmarks/recognition.py WORK [--only PART ...]
+
+Needs ../shared, scanbench's requirements and matplotlib. Scans, models and results in WORK are
+reused: delete WORK/results after a change to the fit. The plots go to WORK/plots.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import trimesh
+
+from headfit.core.analysis.building import model_from_study
+from headfit.core.analysis.heads import is_sound
+from headfit.core.geometry.mesh import lengths
+from headfit.core.model.assembly import content_hash
+from headfit.core.registration import Registration
+from headfit.core.units import MILLIMETRES_PER
+from headfit.formats.models.catalogue import model_path
+from headfit.formats.models.library import install_model, load_model
+from headfit.formats.research import analyses, plots
+from headfit.formats.research.gallery import Gallery
+from headfit.formats.research.labels import people_of
+from headfit.formats.research.sources import Results
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+MODELS = ("starter", "ict")
+TRAINING, SPARE, NEW = 100, 12, 24
+WIDTHS = {"outer_eye_width": [36, 45], "mouth_width": [48, 54]}
+
+
+def run(*arguments: object, check: bool = True) -> str:
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, check=check, stdout=subprocess.PIPE, text=True).stdout
+
+
+@dataclass(frozen=True)
+class Bench:
+    work: Path
+    seed: int
+    count: int
+    jobs: int
+
+    def scans(self, suite: str, count: int, seed: int) -> Path:
+        folder = self.work / f"{suite}-{count}-{seed}"
+        if not folder.exists():
+            partial = self.work / "partial"
+            run(
+                SHARED / "scanbench/make_scans.py", suite, partial, "--count", count, "--seed", seed
+            )
+            partial.rename(folder)
+        return folder
+
+    @property
+    def gallery(self) -> Path:
+        return self.scans("gallery", self.count, self.seed)
+
+    @property
+    def people(self) -> list[Path]:
+        """One scan each, by all four scanners, in any pose."""
+        folder = self.scans("register", TRAINING + SPARE + NEW, 1000 * self.seed + 100)
+        return sorted(folder.glob("*.ply"))
+
+    def register(self, label: str, scans: list[Path], model: str, *options: str) -> Path:
+        folder = self.work / "results" / f"{label}-{model}"
+        command = "register", *scans, "-o", folder, "--model", model, "--jobs", self.jobs
+        run("-m", "headfit.cli", *command, *options, check=False)
+        return folder
+
+    def gallery_results(self, model: str) -> Path:
+        return self.register(self.gallery.name, [self.gallery], model, "--unit", "mm")
+
+
+def recognition(bench: Bench) -> None:
+    for model in MODELS:
+        folder = bench.gallery_results(model)
+        print(run("-m", "headfit.cli", "evaluate", folder, "-o", bench.work / "plots" / model))
+        table = bench.work / f"distances-{model}.csv"
+        run("-m", "headfit.cli", "compare", folder, "--measure", "angle", "-o", table)
+        scored = run(SHARED / "scanbench/score_gallery.py", bench.gallery, table).strip()
+        print(f"{model}: scanbench's own score by angle: {scored}")
+        print(f"{model}: {_open_set(Results(folder), bench.count // 3)}\n")
+
+
+def _open_set(heads: Results, strangers: int) -> str:
+    """The last people stay out. An enrolled scan is judged by its nearest other entry."""
+    people = people_of([*heads, *heads.failed])
+    outside = set(sorted(set(people.values()))[-strangers:])
+    inside = [name for name in people if people[name] not in outside]
+    enrolled = {name: heads[name] for name in inside if name in heads}
+    with tempfile.TemporaryDirectory() as folder:
+        gallery = Gallery(Path(folder, "gallery.db"))
+        gallery.enrol(enrolled, people, keep_faces=False)
+        accepted = sum(bool(gallery.identify(heads[n]).person) for n in heads if n not in enrolled)
+        named = 0
+        for name, head in enrolled.items():
+            gallery.remove(people[name], name)
+            found = gallery.identify(head)
+            named += found.person == people[name]
+            gallery.enrol({name: head}, people, keep_faces=False)
+    impostors, missed = len(people) - len(inside), len(inside) - named
+    return (
+        f"with {strangers} people left out, the default threshold ({found.threshold:.3f}) accepts "
+        f"{accepted} of their {impostors} scans ({accepted / impostors:.1%}) and rejects or "
+        f"misnames {missed} of the other {len(inside)} ({missed / len(inside):.1%})"
+    )
+
+
+def widths(bench: Bench) -> None:
+    for model in MODELS:
+        for part, unit in enumerate(("mm", "cm", "m")):
+            scans = [_in_unit(bench, scan, unit) for scan in bench.people[16 * part :][:16]]
+            table = analyses.measure(bench.register(f"widths-{unit}", scans, model, "--unit", unit))
+            errors = []
+            for name, head in table.items():
+                truth = np.load(bench.people[0].parent / f"truth/{name}.npz")["landmarks"]
+                found = {one.name: one.value for one in head.preferred}
+                errors.append(
+                    [found[k] - lengths(truth[a] - truth[b]) for k, (a, b) in WIDTHS.items()]
+                )
+            eyes, mouth = np.abs(errors).mean(axis=0)
+            print(
+                f"{model}, {len(table)} of {len(scans)} scans in {unit}: mean absolute error "
+                f"{eyes:.2f} mm for the outer eye width, {mouth:.2f} mm for the mouth"
+            )
+
+
+def _in_unit(bench: Bench, scan: Path, unit: str) -> Path:
+    path = bench.work / f"{scan.parent.name}-{unit}" / scan.name
+    if not path.exists():
+        per_mm = lengths(np.load(scan.parent / f"truth/{scan.stem}.npz")["to_scan"][0, :3])
+        mesh: Any = trimesh.load(scan, process=False)
+        mesh.apply_scale(1 / (per_mm * MILLIMETRES_PER[unit]))
+        path.parent.mkdir(exist_ok=True)
+        mesh.export(path)
+    return path
+
+
+def building(bench: Bench) -> None:
+    heads = Results(bench.register("training", bench.people[:-NEW], "starter"))
+    sound = [(name, head) for name, head in heads.items() if is_sound(head)][:TRAINING]
+    study = analyses.study(dict(sound), points="vertices", remove_expression=True)
+    print(study.summary)
+    full = model_from_study(study, "full")
+    counts, left = [0, 10, 30, len(full.explained)], []
+    for modes in counts:
+        model = full.model
+        identity = model.identity[:modes] if modes else 0 * model.identity[:1]
+        digest = content_hash(model.mean, identity, model.expression)
+        install_model(
+            replace(model, identity=identity, content_hash=digest), f"m{modes}", replace=True
+        )
+        left.append(_fit_new_scans(bench, f"m{modes}", full.explained[:modes].sum()))
+    _fit_new_scans(bench, "starter", None)
+    figure, (variance, error) = plots.new_figure(2)
+    variance.plot(np.r_[0, 100 * full.explained.cumsum()])
+    variance.set(xlabel="Modes", ylabel="Variance explained (%)", ylim=(0, 101))
+    error.plot(counts, left, "o-")
+    error.set(xlabel="Modes (0 is the mean head)", ylabel="Left to the deformation (mm)", ylim=0)
+    plots.save_figure(figure, bench.work / "plots" / "own_model.png")
+
+
+def _fit_new_scans(bench: Bench, model: str, explained: float | None) -> float:
+    scans = bench.people[-NEW:]
+    folder, face = bench.register("new", scans, model), load_model(model).regions["face"]
+    fits = Results(folder).values()
+    left = np.mean([lengths(fit.deformation[face & fit.measured]).mean() for fit in fits])
+    with tempfile.TemporaryDirectory() as only_new:
+        (truth := Path(only_new, "truth")).mkdir()
+        for name in (f"{scan.stem}.npz" for scan in scans):
+            (truth / name).write_bytes((scans[0].parent / "truth" / name).read_bytes())
+        scored = run(SHARED / "scanbench/score.py", only_new, folder).splitlines()[-1]
+    share = "" if explained is None else f" ({explained:.1%} of the variance)"
+    print(f"{model}{share}: {left:.2f} mm left to the deformation; {scored}")
+    return float(left)
+
+
+def scale(bench: Bench) -> None:
+    folder = bench.gallery_results("starter")
+    heads, rng = (
+        [head for head in Results(folder).values() if is_sound(head)][:50],
+        np.random.default_rng(0),
+    )
+
+    def varied(count: int) -> dict[str, Registration]:
+        identities = rng.normal(size=(count, len(heads[0].identity)))
+        return {
+            str(n): replace(heads[n % len(heads)], identity=a) for n, a in enumerate(identities)
+        }
+
+    seconds = [json.loads(path.read_bytes())["seconds"] for path in folder.glob("*.report.json")]
+    print(f"One registration: {1000 * np.median(seconds):.0f} ms")
+    with tempfile.TemporaryDirectory() as scratch:
+        gallery, crowd = Gallery(Path(scratch, "gallery.db")), varied(100_000)
+        gallery.enrol(crowd, {name: name for name in crowd}, keep_faces=False)
+        for measure in ("angle", "mahalanobis"):
+            times = []
+            for head in heads:
+                start = time.perf_counter()
+                gallery.identify(head, measure=measure)
+                times.append(1000 * (time.perf_counter() - start))
+            print(
+                f"100,000 entries by {measure}: {np.median(times):.1f} ms a query, and "
+                f"{times[0]:.0f} ms for the first, which reads the file"
+            )
+    thousand = {
+        name: replace(
+            head, vertices=head.vertices + rng.normal(size=head.vertices.shape).astype("f4")
+        )
+        for name, head in varied(1000).items()
+    }
+    tracemalloc.start()
+    start = time.perf_counter()
+    analyses.build_model(thousand, "thousand", replace=True)
+    peak, taken = tracemalloc.get_traced_memory()[1] / 1e6, time.perf_counter() - start
+    tracemalloc.stop()
+    print(f"A model from 1,000 heads: {taken:.1f} s, allocating {peak:.0f} MB at most")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (recognition, widths, building, scale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--seed", type=int, default=2008)
+    parser.add_argument("--count", type=int, default=61, help="people in the gallery")
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+    if not SHARED.is_dir():
+        parser.error(f"this benchmark needs {SHARED}")
+    os.environ["HEADFIT_HOME"] = str(args.work / "home")
+    if not model_path("ict").exists():
+        run(
+            "-m", "headfit.cli", "model", "add", SHARED / "data/ict-facekit.tar.xz", "--name", "ict"
+        )
+    for name in args.only:
+        print(f"== {name}", flush=True)
+        parts[name](Bench(args.work, args.seed, args.count, args.jobs))
+
+
+if __name__ == "__main__":
+    main()
