@@ -10,6 +10,7 @@ from .errors import HeadfitError, NoFaceError
 from .finding.finder import FinderNetwork
 from .finding.locate import NO_FACE, locate_face, pose_from_pins
 from .fitting.anchors import Anchors
+from .fitting.cover import Cover
 from .fitting.fitter import Fitter
 from .fitting.poisson import ROUNDS, Deformer
 from .fitting.reading import read_off, with_pins
@@ -46,7 +47,8 @@ class Registrar:
         self._space = ShapeSpace(model)
         self._landmark_models = landmark_models
         self._sighted = self._space.at_spots(self._space.anatomy.landmarks)
-        self._fitter = Fitter(self._space)
+        self._cover = Cover(self._space)
+        self._fitter = Fitter(self._space, self._cover)
         self._deformer = Deformer(self._space)
         self._judge = Judge(self._space)
 
@@ -157,7 +159,7 @@ class Registrar:
                 target.moved(state.pose.inverse()),
                 self._pins(pins, to_scan),
                 detail=settings.detail,
-                bald=self._fitter.is_bald(target, state),
+                bare=self._cover.bare(target, state, fitted),
                 follow_hair=settings.follow_hair,
                 rounds=ROUNDS[-1:] if quick else None,
             )

@@ -31,7 +31,10 @@ class Samples:
         return len(self.points)
 
     def __getitem__(self, chosen: Ints | Mask) -> "Samples":
-        return Samples(self.points[chosen], self.normals[chosen], self.areas[chosen])
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Samples(
+            *(part.take(rows, axis=0) for part in (self.points, self.normals, self.areas))
+        )
 
     def moved(self, by: Similarity) -> "Samples":
         return Samples(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .arrays import Floats
+from .arrays import Floats, Mask
 from .errors import NoFaceError
 from .geometry.mesh import dots, unit_vectors
 from .geometry.points import quick_tree
@@ -14,7 +14,7 @@ from .geometry.similarity import Similarity
 from .sampling import Sampler, Samples
 
 FACE_SPACING = 1.1
-_HEAD_SPACING = 2.2
+_HEAD_SPACING = 2.0
 _FACE_CENTRE = np.array([0, -25, 75], np.float32)
 _HEAD_CENTRE = np.array([0, -25, -10], np.float32)
 _FEWEST_SAMPLES = 50
@@ -27,8 +27,9 @@ _VIEWS = unit_vectors(
         np.float32,
     )
 )
-_PIXEL = 3.0
-_PIXELS = 160
+_PIXEL = 3.5
+_PIXELS = 128
+_SHEET = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +73,30 @@ def _outer_surface(samples: Samples) -> Samples:
     outward = unit_vectors(from_axis)
     votes, chances = np.zeros((2, len(points)), np.float32)
     for view in _VIEWS:
-        right = unit_vectors(np.cross(view, np.array([0, 1, 0.01], np.float32)))
-        column, row, depth = np.array([right, np.cross(view, right), view]) @ points.T
-        column, row = (np.clip(a / _PIXEL + _PIXELS / 2, 0, _PIXELS - 1) for a in (column, row))
-        pixel = row.astype(np.int32) * _PIXELS + column.astype(np.int32)
-        nearest = np.full(_PIXELS**2, -np.inf, np.float32)
-        np.maximum.at(nearest, pixel, depth)
-        facing = samples.normals @ view
-        slope = np.sqrt(np.maximum(1 - facing**2, 0) / np.maximum(facing**2, 0.1))
-        say = facing * np.maximum(outward @ view + 0.15, 0)
-        votes += say * (nearest.take(pixel) - depth < 1.2 + _PIXEL * slope)
-        chances += np.abs(say)
-    seen = samples[keep := np.abs(votes) > 0.08 * chances]
+        stance = outward @ view + 0.15
+        own = np.flatnonzero(stance > 0)
+        normals = samples.normals.take(own, axis=0)
+        say = (normals @ view) * stance[own]
+        votes[own] += say * _in_sight(points.take(own, axis=0), normals, view)
+        chances[own] += np.abs(say)
+    keep = np.abs(votes) > 0.15 * chances
+    seen = samples[keep]
     return Samples(seen.points, seen.normals * np.sign(votes[keep])[:, None], seen.areas)
+
+
+def _in_sight(points: Floats, normals: Floats, view: Floats) -> Mask:
+    """Whether each point lies on the same sheet of surface as the nearest one in its pixel."""
+    right = unit_vectors(np.cross(view, np.array([0, 1, 0.01], np.float32)))
+    column, row, depth = np.array([right, np.cross(view, right), view]) @ points.T
+    column, row = (np.clip(a / _PIXEL + _PIXELS / 2, 0, _PIXELS - 1) for a in (column, row))
+    pixel = row.astype(np.intp) * _PIXELS + column.astype(np.intp)
+    nearest, owners = np.full(_PIXELS**2, -np.inf, np.float32), np.zeros(_PIXELS**2, np.intp)
+    np.maximum.at(nearest, pixel, depth)
+    behind = nearest.take(pixel) - depth
+    owners[pixel[behind == 0]] = np.flatnonzero(behind == 0)
+    front = owners.take(pixel)
+    spokes, front_normals = points.take(front, axis=0) - points, normals.take(front, axis=0)
+    # On one curved sheet the two planes disagree about which point is higher; on two they agree.
+    heights = [dots(spokes, plane) * np.sign(plane @ view) for plane in (normals, front_normals)]
+    sighted: Mask = (np.minimum(*heights) < _SHEET) & (behind < 4 * _PIXEL)
+    return sighted

@@ -23,8 +23,8 @@ from headfit.formats.finder_file import SHIPPED, write_finder
 from headfit.formats.models.library import load_model
 
 HIDDEN = (160, 96)
-VIEWS_A_SCAN = 8
-OTHER_PATCHES_A_VIEW = 30
+VIEWS_A_SCAN = 14
+OTHER_PATCHES_A_VIEW = 18
 BATCH = 256
 FACE, NEARLY, NOT_A_FACE = 1, -1, 0  # a near miss teaches the key points, but not the odds
 
@@ -76,6 +76,10 @@ def view(scan: Scan, key_points: Floats, rng: Rng) -> Examples:
     points, to_scan = thinned(sampler, area)
     key_points = to_scan.inverse().apply(key_points @ turn.T)
     near = points[lengths(points - key_points[0]) < 260]
+    for _ in range(rng.poisson(0.7)):
+        debris = key_points[0] + rng.normal(0, 35, 3) + rng.normal(0, rng.uniform(2, 8), (20, 3))
+        near = np.vstack([near, debris], dtype=np.float32)
+    near = near[lengths(near - key_points[0] - rng.normal(0, 30, 3)) > rng.uniform(0, 20)]
     return labelled(nose_patches(near), key_points, turn, abs(size_error), rng)
 
 
@@ -107,7 +111,7 @@ def gradients(network: FinderNetwork, examples: Examples, rows: Ints, rng: Rng) 
     """Of the logistic loss on the odds plus a Huber loss on the key points; weights, then biases."""
     patch, roll = np.divmod(rows, ROLLS)
     features = examples.patches.features(patch, roll)
-    layers = network.activations(features + 0.05 * rng.standard_normal(features.shape, np.float32))
+    layers = network.activations(features + 0.12 * rng.standard_normal(features.shape, np.float32))
     labels = examples.labels[patch, roll]
     local = examples.key_points[patch] @ examples.patches.frames(patch, roll).transpose(0, 2, 1)
     offsets = (local - network.mean_key_points).reshape(len(rows), -1) / OFFSET_UNIT
@@ -150,14 +154,15 @@ def train(examples: Examples, mean_key_points: Floats, steps: int, rng: Rng) -> 
         slopes = gradients(network, examples, rows, rng)
         for values, slope, (first, second) in zip(weights + biases, slopes, moments, strict=True):
             first += 0.1 * (slope - first)
-            second += 0.01 * (slope**2 - second)
-            values -= rate * (first / (np.sqrt(second) + 1e-7) + 0.15 * values)
+            second += 0.01 * (slope**2 + 1e-20 - second)
+            first[np.abs(first) < 1e-20] = 0  # subnormal numbers are very slow
+            values -= rate * (first / (np.sqrt(second) + 1e-7) + 0.25 * values)
     return network
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scans", type=int, default=700)
+    parser.add_argument("--scans", type=int, default=800)
     parser.add_argument("--steps", type=int, default=20_000)
     parser.add_argument("--output", type=Path, default=SHIPPED)
     args = parser.parse_args()

@@ -18,9 +18,8 @@ NO_FACE = (
     "or partial face, give three or more landmarks."
 )
 PROMISING_ODDS = 1.0
-HOPELESS_ODDS = -7.0
 MOST_CHECKS = 14
-SURE = 0.72
+SURE = 0.64
 PLAUSIBLE = 0.5
 ODDS_WEIGHT = 0.015
 
@@ -41,7 +40,7 @@ def locate_face(
     doubtful: list[Guess] = []
     for guesses in guesses_by_size(sampler, network):
         checked += [check(sampler, g, fitter) for g in guesses if g.odds > PROMISING_ODDS]
-        doubtful += [g for g in guesses if HOPELESS_ODDS < g.odds <= PROMISING_ODDS]
+        doubtful += [g for g in guesses if g.odds <= PROMISING_ODDS]
         if any(candidate.score > SURE for candidate in checked):
             break
     else:
@@ -67,9 +66,9 @@ def check(sampler: Sampler, guess: Guess, fitter: Fitter) -> Candidate:
     if len(samples) < 100:
         return Candidate(to_scan, 0)
     target = Target(samples.points, samples.normals, samples.areas, to_scan)
-    state, cover = fitter.rough(target, Similarity())
+    state, cover = fitter.rough(target)
     drift = max(abs(np.log(state.pose.scale)) - 0.15, 0)
-    return Candidate(to_scan @ state.pose, cover - drift + ODDS_WEIGHT * min(guess.odds, 8))
+    return Candidate(to_scan @ state.pose, float(cover - drift + ODDS_WEIGHT * np.clip(guess.odds, -3, 8)))
 
 
 def pose_from_pins(on_model: Floats, on_scan: Floats) -> Similarity:

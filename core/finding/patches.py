@@ -23,6 +23,7 @@ _CELL = 9.0
 _CELLS = 19
 _TIP_RADIUS = 25.0
 _PATCH_RADIUS = 92.0
+_IN_FRONT = 14.0  # anything this far ahead of a nose tip is debris or a hand
 _MOST_TIPS = 1200
 
 
@@ -61,7 +62,8 @@ def nose_patches(points: Floats) -> Patches:
     across = unit_vectors(np.cross(outward, np.eye(3)[np.abs(outward).argmin(axis=1)]))
     axes = np.stack([across, np.cross(outward, across), outward], axis=1).astype(np.float32)
     local = dots(axes.take(patch, axis=0), spokes[:, None])
-    return Patches(tips, axes, _polar_maps(local, patch, len(tips)))
+    clear = local[:, 2] < _IN_FRONT
+    return Patches(tips, axes, _polar_maps(local[clear], patch[clear], len(tips)))
 
 
 def _moments(points: Floats) -> Floats:

@@ -18,6 +18,8 @@ class Anatomy:
     from_face, from_features, from_ears: millimetres to the face; to the eyes, nostrils and lips;
         and to the ears.
     emphasis: how much a square millimetre counts in the fit.
+    leans_in: how much a match counts that pulls covered skin inwards; skin cannot lie outside
+        its hair or collar, but an ear may poke through.
     probes: exposed vertices, closer together where the emphasis is high; any prefix is even.
     """
 
@@ -39,6 +41,7 @@ class Anatomy:
             -((self.from_features / 9) ** 2)
         )
         self.emphasis = emphasis.astype(np.float32)
+        self.leans_in = (0.3 * ~regions["ears"]).astype(np.float32)
         exposed = np.flatnonzero(regions["exposed"])
         self.probes = exposed[spread_out(mean[exposed], _PROBES, self.emphasis[exposed])]
 

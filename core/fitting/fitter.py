@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import Floats
 from ..geometry.mesh import lengths
 from ..geometry.similarity import Similarity
-from ..sampling import Samples
 from ..target import Target
 from .anchors import Anchors
-from .matching import Front, Matches, Probes
-from .solver import State, step
+from .cover import Cover
+from .matching import Front, Probes
+from .seams import Seams
+from .solver import Pulls, State, step
 from .space import ShapeSpace
 
 
@@ -31,73 +33,82 @@ class Level:
 
 ROUGH = (Level(60, 8, 0.8, 4), Level(12, 4, 0.4, 4), Level(4, 2.5, 0.3, 3))
 COARSE = (Level(6, 5, 0.3, 2, 10), Level(2, 3, 0.2, 2, 10))
-MEDIUM = (Level(0.6, 2.5, 0.15, 2, 6),)
-FINE = (Level(0.3, 1.5, 0.1, 2, 4), Level(0.12, 1.0, 0.04, 4, 4))
+MEDIUM = (Level(0.6, 2.5, 0.15, 2, 6), Level(0.3, 2, 0.1, 2, 5))
+FINE = (Level(0.2, 1.5, 0.1, 1, 5), Level(0.12, 1.0, 0.04, 3, 5))
 AGAIN = (Level(0.3, 2.0, 0.1, 2), Level(0.3, 1.0, 0.1, 1))
 SAMPLES = 3500
 FEW = 1200
-JAW = 0.45
 REST = 0.5
+Matcher = Callable[[State, Level], list[Pulls]]
 
 
 class Fitter:
     """Fits one model to any number of targets."""
 
-    def __init__(self, space: ShapeSpace) -> None:
-        self.space = space
+    def __init__(self, space: ShapeSpace, cover: Cover) -> None:
+        self.space, self._cover = space, cover
         probes, from_face = space.anatomy.probes, space.anatomy.from_face
-        on_face = probes[from_face[probes] < 3]
-        self._rough = Probes(space, on_face[:300], 1.0, identity=16, smooth=6)
-        self._coarse = Probes(space, probes[:700], 1.0, identity=40, smooth=20)
-        self._rest = Probes(space, probes[from_face[probes] > 8], REST)
-        self.front = Front(space)
-        self._names = space.model.expression_names
+        self._rough = Probes(space, probes[from_face[probes] < 3][:300], (16, 6))
+        self._coarse = Probes(space, probes[:700], (40, 20))
+        self._rest = Probes(space, probes[from_face[probes] > 8])
+        self._front = Front(space)
+        self._seams = Seams(space)
+        self._not_scalp = (~space.model.regions["scalp"]).astype(np.float32)
 
-    def rough(self, target: Target, pose: Similarity) -> tuple[State, float]:
-        """A quick fit to samples with unsigned normals, and the share of the face that they cover."""
-        state = State(pose, np.zeros(self.space.size))
+    def rough(self, target: Target) -> tuple[State, float]:
+        """A quick fit to samples with unsigned normals, and the share of the face they cover."""
 
-        def match(state: State, tolerance: float) -> list[Matches]:
-            return [self._rough.match(target, state, tolerance, signed=False)]
+        def match(state: State, level: Level) -> list[Pulls]:
+            return [self._rough.match(target, state, level.tolerance, None)]
 
-        state = self._descend(state, ROUGH, match, [], neutral=True)
-        return state, float(match(state, 2.0)[0].inliers.mean())
+        state = self._descend(self._start(), ROUGH, match, [], neutral=True)
+        inliers = np.sqrt(self._rough.match(target, state, 2.0, None).weights)
+        return state, float(inliers.sum() / len(self._rough.basis.mean))
 
     def fit(self, target: Target, anchors: list[Anchors], *, neutral: bool) -> State:
-        def coarse(state: State, tolerance: float) -> list[Matches]:
-            return [self._coarse.match(target, state, tolerance)]
+        """Fit a target that is roughly in the head frame."""
 
-        state = State(Similarity(), np.zeros(self.space.size))
-        state = self._descend(state, COARSE, coarse, anchors, neutral=neutral)
-        for levels, count in ((MEDIUM, FEW), (FINE, SAMPLES)):
-            match = self._matcher(target, self.front.choose(target, state, count))
-            state = self._descend(state, levels, match, anchors, neutral=neutral)
-        return state
+        def coarse(state: State, level: Level) -> list[Pulls]:
+            return [self._coarse.match(target, state, level.tolerance, self._not_scalp)]
+
+        state = self._descend(self._start(), COARSE, coarse, anchors, neutral=neutral)
+        match = self._matcher(target, state, FEW, self._not_scalp)
+        state = self._descend(state, MEDIUM, match, anchors, neutral=neutral)
+        match = self._matcher(target, state, SAMPLES)
+        return self._descend(state, FINE, match, anchors, neutral=neutral)
 
     def refit(
         self, target: Target, state: State, anchors: list[Anchors], *, neutral: bool
     ) -> State:
         """Settle a finished fit round new anchors."""
-        match = self._matcher(target, self.front.choose(target, state, FEW))
+        match = self._matcher(target, state, FEW)
         return self._descend(state, AGAIN, match, anchors, neutral=neutral)
 
-    def is_bald(self, target: Target, state: State) -> bool:
-        """Whether the scan runs close and parallel to the scalp that the face implies."""
-        inliers = self._rest.match(target, state, 5.0, bald=True).inliers[self._rest.scalp]
-        self.baldness = float(inliers.mean()) if len(inliers) else 0
-        return self.baldness > 0.55
+    def _start(self) -> State:
+        return State(Similarity(), np.zeros(self.space.size))
 
-    def _matcher(self, target: Target, samples: Samples) -> Callable[[State, float], list[Matches]]:
-        return lambda state, tolerance: [
-            self.front.match(samples, state, tolerance),
-            self._rest.match(target, state, 2 * tolerance),
-        ]
+    def _matcher(
+        self, target: Target, state: State, count: int, bare: Floats | None = None
+    ) -> Matcher:
+        samples = self._front.choose(target, state, count)
+        if bare is None:
+            bare = self._cover.bare(target, state, self.space.vertices(state.coefficients))
+        off_face = REST * bare
+
+        def match(state: State, level: Level) -> list[Pulls]:
+            return [
+                self._front.match(samples, state, level.tolerance, bare),
+                self._rest.match(target, state, 2 * level.tolerance, off_face),
+                self._seams.pulls(state),
+            ]
+
+        return match
 
     def _descend(
         self,
         state: State,
         levels: tuple[Level, ...],
-        match: Callable[[State, float], list[Matches]],
+        match: Matcher,
         anchors: list[Anchors],
         *,
         neutral: bool,
@@ -106,12 +117,11 @@ class Fitter:
         before = state.pose.apply(watched.positions(state.coefficients))
         for level in levels:
             for _ in range(level.most):
-                pulls = [matches.pulls for matches in match(state, level.tolerance)]
-                pulls += [
-                    group.pulls(state, level.theta * level.lead, level.tolerance)
-                    for group in anchors
-                ]
-                state = step(self.space, state, pulls, level.theta, neutral=neutral)
+                lead = level.theta * level.lead
+                pulls = [group.pulls(state, lead, level.tolerance) for group in anchors]
+                state = step(
+                    self.space, state, match(state, level) + pulls, level.theta, neutral=neutral
+                )
                 after = state.pose.apply(watched.positions(state.coefficients))
                 moved, before = np.median(lengths(after - before)), after
                 if moved < level.settled:

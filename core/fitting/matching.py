@@ -1,6 +1,6 @@
 """Closest compatible points between the head and the scan, with robust weights."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -12,20 +12,13 @@ from ..geometry.points import pick_in_proportion, quick_tree
 from ..sampling import Samples
 from ..target import Target
 from .solver import Pulls, State
-from .space import ShapeSpace
+from .space import ALL_MODES, Modes, ShapeSpace
 
 TURN = 1.5  # mm of distance that count as much as a unit difference of normals
-SCAN_PLANE = 0.5
+EYE_SAY = 0.5
+NOISY_NORMALS = 0.2  # the allowance in `conforming` for the normal of one small triangle
+_AREA_A_MATCH = 30.0  # mm2 of face that count as one match
 FRONT_MARGIN = 14
-
-
-@dataclass(frozen=True, eq=False)
-class Matches:
-    """The pulls, and the robust cost of the present shape, unmatched points included."""
-
-    pulls: Pulls
-    cost: float
-    inliers: Floats
 
 
 def closest_compatible(
@@ -46,7 +39,7 @@ def closest_compatible(
     return np.where(chosen < tree.n, chosen, -1)
 
 
-def inlier_shares(gaps: Floats, tolerance: float) -> Floats:
+def inlier_shares(gaps: Floats, tolerance: float | Floats) -> Floats:
     """1 for no gap, a half at `tolerance`. Its square is the Geman-McClure weight."""
     return 1 / (1 + (gaps / tolerance) ** 2)
 
@@ -59,63 +52,33 @@ def conforming(facing: Floats) -> Floats:
 class Probes:
     """Matches from some vertices all over the head to the scan. It sees far, but is coarse."""
 
-    def __init__(
-        self,
-        space: ShapeSpace,
-        vertices: Ints,
-        weight: float,
-        identity: int = 10_000,
-        smooth: int = 10_000,
-    ) -> None:
-        self.vertices = vertices
-        self.basis = space.at_vertices(vertices, identity, smooth)
+    def __init__(self, space: ShapeSpace, vertices: Ints, modes: Modes = ALL_MODES) -> None:
+        self.basis = space.at_vertices(vertices, modes)
+        self._vertices = vertices
         self._normals = space.anatomy.normals[vertices]
-        self.scalp = space.model.regions["scalp"][vertices]
-        self.weight = weight
+        self._leans_in = space.anatomy.leans_in[vertices]
 
-    def match(
-        self,
-        target: Target,
-        state: State,
-        tolerance: float,
-        *,
-        bald: bool = False,
-        signed: bool = True,
-    ) -> Matches:
+    def match(self, target: Target, state: State, tolerance: float, bare: Floats | None) -> Pulls:
+        """`bare` (v,) says how far the scan is skin. None is for a scan with unsigned normals."""
         positions = self.basis.positions(state.coefficients)
         pose = state.pose
-        nearest = closest_compatible(
-            target.tree,
-            target.normals,
-            pose.apply(positions),
-            self._normals @ pose.rotation.T,
-            4 * tolerance * pose.scale + 2,
-            2,
-        )
+        places, facings = pose.apply(positions), self._normals @ pose.rotation.T
+        reach = 4 * tolerance * pose.scale + 2
+        nearest = closest_compatible(target.tree, target.normals, places, facings, reach, 2)
         spokes = pose.inverse().apply(target.points[nearest]) - positions
         normals = target.normals[nearest] @ pose.rotation
-        if not signed:
+        if bare is None:
             normals *= np.sign(dots(normals, self._normals))[:, None]
         gaps = dots(spokes, normals)
         # Sideways distance means that the vertex is over a hole, or past the scan's edge.
         sideways = np.maximum(dots(spokes, spokes) - gaps**2 - 1.5 * target.areas[nearest], 0)
-        trust = (
-            conforming(dots(normals, self._normals))
-            * (nearest >= 0)
-            / (1 + (sideways / (2 + 0.3 * gaps**2)) ** 2)
-        )
-        if not bald:
-            trust *= ~self.scalp | (gaps < 0)  # the skull lies somewhere under the hair
-        shares = inlier_shares(gaps, tolerance)
+        weights = conforming(dots(normals, self._normals)) * (nearest >= 0)
+        weights *= inlier_shares(sideways, 2 + 0.3 * gaps**2) * inlier_shares(gaps, tolerance) ** 2
+        if bare is not None:
+            weights *= np.maximum(bare[self._vertices], self._leans_in * (gaps < 0))
+        used = np.flatnonzero(weights > 0.003)
         directions = unit_vectors(normals + self._normals)
-        spots = np.flatnonzero(trust > 0.02)
-        weights = self.weight * trust * shares**2
-        pulls = Pulls(
-            self.basis, spots, positions[spots], directions[spots], gaps[spots], weights[spots]
-        )
-        return Matches(
-            pulls, self.weight * tolerance**2 * float((1 - trust * shares).sum()), trust * shares
-        )
+        return Pulls(self.basis, used, positions[used], directions[used], gaps[used], weights[used])
 
 
 class Front:
@@ -141,57 +104,37 @@ class Front:
         self._say = (say * np.clip(1.6 - 2 * anatomy.from_face / FRONT_MARGIN, 0, 1))[
             self.vertices
         ].astype(np.float32)
-        self._emphasis = anatomy.emphasis[self.vertices]
+        self._emphasis = anatomy.emphasis[self.vertices] * (self._say > 0)
 
     def choose(self, target: Target, state: State, count: int) -> Samples:
-        """About `count` samples near the face, more where it has features; their areas sum to 1."""
-        positions = state.pose.apply(self.basis.positions(state.coefficients))
+        """About `count` samples near the face, more where it has features.
+
+        Their areas become their weights in the fit.
+        """
+        positions = state.pose.apply(self.basis.positions(state.coefficients)[::4])
         low, high = positions.min(axis=0) - 8, positions.max(axis=0) + 8
         near = np.flatnonzero(((target.points > low) & (target.points < high)).all(axis=1))
-        near = near[:: max(1, len(near) // (3 * count))]
-        nearest = quick_tree(positions[::4]).query(
-            target.points[near], eps=1, distance_upper_bound=9 * state.pose.scale
+        stride = max(1, len(near) // (3 * count))
+        near, reach = near[::stride], 9 * state.pose.scale
+        nearest = quick_tree(positions).query(
+            target.points[near], eps=1, distance_upper_bound=reach
         )[1]
-        wanted = np.r_[(self._emphasis * (self._say > 0))[::4], 0][nearest] * target.areas[near]
-        total = max(float(wanted.sum()), 1e-9)
-        chosen, repeats = np.unique(
-            pick_in_proportion(wanted * (count / total)), return_counts=True
-        )
-        picked = target[near[chosen]]
-        covered = total * float(
-            target.areas[near].size
-            and (((target.points > low) & (target.points < high)).all(axis=1)).sum() / len(near)
-        )
-        return Samples(
-            picked.points,
-            picked.normals,
-            (repeats * covered / count / state.pose.scale**2 / AREA).astype(np.float32),
-        )
+        wanted = np.r_[self._emphasis[::4], 0][nearest] * target.areas[near] * stride
+        each = max(float(wanted.sum()), 1e-9) / count
+        chosen, repeats = np.unique(pick_in_proportion(wanted / each), return_counts=True)
+        weights = repeats * each / state.pose.scale**2 / _AREA_A_MATCH
+        return replace(target[near[chosen]], areas=weights.astype(np.float32))
 
-    def match(self, samples: Samples, state: State, tolerance: float) -> Matches:
+    def match(self, samples: Samples, state: State, tolerance: float, bare: Floats) -> Pulls:
         positions = self.basis.positions(state.coefficients)
-        head_normals = unit_vectors(self._gather @ area_normals(positions, self._triangles))
-        scan = samples.moved(state.pose.inverse())
-        nearest = closest_compatible(
-            quick_tree(positions), head_normals, scan.points, scan.normals, 3 * tolerance + 4
-        )
-        positions, directions = positions.take(nearest, axis=0), head_normals.take(nearest, axis=0)
+        normals = unit_vectors(self._gather @ area_normals(positions, self._triangles))
+        scan, tree = samples.moved(state.pose.inverse()), quick_tree(positions)
+        nearest = closest_compatible(tree, normals, scan.points, scan.normals, 3 * tolerance + 4)
+        positions, normals = positions.take(nearest, axis=0), normals.take(nearest, axis=0)
         # The plane halfway between the two normals cancels the surface's curvature.
-        gaps = dots(
-            scan.points - positions, unit_vectors(directions + 2 * SCAN_PLANE * scan.normals)
-        )
-        trust = conforming(dots(directions, scan.normals) + LENIENT) * (nearest >= 0)
-        shares = inlier_shares(gaps, tolerance)
-        weights = samples.areas * self._say[nearest] * trust * shares**2
-        used = np.flatnonzero(weights > 1e-3 * samples.areas)
-        pulls = Pulls(
-            self.basis, nearest[used], positions[used], directions[used], gaps[used], weights[used]
-        )
-        return Matches(
-            pulls, tolerance**2 * float(samples.areas @ (1 - trust * shares)), trust * shares
-        )
-
-
-EYE_SAY = 0.5
-LENIENT = 0.2
-AREA = 30.0
+        gaps = dots(scan.points - positions, unit_vectors(normals + scan.normals))
+        trust = conforming(dots(normals, scan.normals) + NOISY_NORMALS) * (nearest >= 0)
+        trust *= (self._say * bare[self.vertices])[nearest] * inlier_shares(gaps, tolerance) ** 2
+        used = np.flatnonzero(trust > 1e-3)
+        weights = (trust * samples.areas)[used]
+        return Pulls(self.basis, nearest[used], positions[used], normals[used], gaps[used], weights)

@@ -52,6 +52,7 @@ class Deformer:
         model, anatomy = space.model, space.anatomy
         regions = model.regions
         self._membrane = Membrane(space)
+        self._leans_in = anatomy.leans_in
         self._scalp = regions["scalp"]
         outer = regions["skin"] | (anatomy.normals[:, 2] > 0.2)
         self._triangles = model.triangles[outer[model.triangles].all(axis=1)]
@@ -66,7 +67,7 @@ class Deformer:
         pins: tuple[SurfacePoints, Floats],
         *,
         detail: float,
-        bald: bool,
+        bare: Floats,
         follow_hair: bool,
         rounds: tuple[Round, ...] | None = None,
     ) -> Floats:
@@ -75,7 +76,7 @@ class Deformer:
         stiffness = membrane.stiffness(fitted)
         finest = SMOOTHEST * (FINEST / SMOOTHEST) ** detail
         slack = np.where(self._scalp & follow_hair, 12, self._slack)
-        hairy = self._scalp & (not bald and not follow_hair)
+        bare = np.maximum(bare, self._scalp & follow_hair)
         moves, head = np.zeros((membrane.size, 3), np.float32), fitted
         for stage in (HAIR_ROUNDS if follow_hair else ()) + (rounds or ROUNDS):
             chosen = samples[np.arange(0, len(samples), stage.stride)]
@@ -83,7 +84,11 @@ class Deformer:
             corner = contacts.spots.corners[:, 0]
             for reach in stage.reaches:
                 gaps, normals, weights = self._gaps(head, contacts, stage.tolerance * slack[corner])
-                weights *= stage.stride * self._follows[corner] * (~hairy[corner] | (gaps < 0))
+                weights *= (
+                    stage.stride
+                    * self._follows[corner]
+                    * np.maximum(bare[corner], 0.1 * self._leans_in[corner] * (gaps < 0))
+                )
                 weights /= max(reach * finest, 0.5 * reach) ** 2 if reach > 1 else finest**2
                 loads = self._spread(contacts.spots, gaps[:, None] * normals, weights)
                 loads += self._spread(

@@ -29,11 +29,14 @@ class State:
 
 @dataclass(frozen=True, eq=False)
 class Pulls:
-    """Each of `spots`, now at `positions`, should move by `gaps` along `directions`. Head frame."""
+    """Each of `spots`, now at `positions`, should move by `gaps` along `directions`.
+
+    All are in the head frame. Without positions, the pose has no part in the move.
+    """
 
     basis: Basis
     spots: Ints
-    positions: Floats
+    positions: Floats | None
     directions: Floats
     gaps: Floats
     weights: Floats
@@ -78,20 +81,14 @@ def step(
     return State(state.pose @ Similarity(turn, growth, change[:3]), coefficients)
 
 
-def prior_cost(space: ShapeSpace, coefficients: Floats) -> float:
-    """The penalty that `step` minimises, before `theta`."""
-    cost = coefficients @ space.precision @ coefficients
-    if not space.model.signed_expressions:
-        cost += SPARSITY * np.log1p(np.maximum(coefficients[space.expression], 0) / KNEE).sum()
-    return float(cost)
-
-
 def _rows(pull: Pulls, columns: Ints) -> Floats:
     """The weighted Jacobian for the pose and `columns`, with the weighted gaps as a last column."""
     root = np.sqrt(pull.weights).astype(np.float32)[:, None]
     directions = root * pull.directions.astype(np.float32)
-    arms = pull.positions.astype(np.float32) / _LEVER
-    pose = [directions, np.cross(arms, directions), dots(arms, directions)[:, None]]
+    pose = [np.zeros((len(root), _POSE), np.float32)]
+    if pull.positions is not None:
+        arms = pull.positions.astype(np.float32) / _LEVER
+        pose = [directions, np.cross(arms, directions), dots(arms, directions)[:, None]]
     slopes = pull.basis.slopes(pull.spots, directions)
     if len(pull.basis.columns) != len(columns):
         slopes = [np.hstack(slopes)[:, np.searchsorted(pull.basis.columns, columns)]]

@@ -13,6 +13,8 @@ from ..model.morphable import MorphableModel
 from .anatomy import Anatomy
 from .smooth_modes import smooth_modes
 
+Modes = tuple[int | None, int | None]  # how many leading identity and smooth modes to keep
+ALL_MODES = (None, None)
 ASYMMETRY = 0.7
 EXPRESSION_SD = 0.4
 SIDES_AGREE = 0.8
@@ -77,9 +79,9 @@ class ShapeSpace:
         normal = modes.T @ modes + 1e-2 * np.eye(modes.shape[1])
         return np.linalg.solve(normal, modes.T @ deformation[self.anatomy.probes]).T.ravel()
 
-    def at_vertices(self, vertices: Ints, identity: int = 10_000, smooth: int = 10_000) -> Basis:
-        """The basis at some vertices, cut to this many identity and smooth modes."""
-        model, modes = self.model, self.smooth_modes[vertices, :smooth]
+    def at_vertices(self, vertices: Ints, modes: Modes = ALL_MODES) -> Basis:
+        model, (identity, smooth) = self.model, modes
+        fields = self.smooth_modes[vertices, :smooth]
         numbers = np.arange(self.size)
         columns = np.r_[
             numbers[self.identity][:identity],
@@ -90,7 +92,7 @@ class ShapeSpace:
             np.ascontiguousarray(basis.take(vertices, axis=1).transpose(1, 2, 0))
             for basis in (model.identity[:identity], model.expression)
         )
-        return Basis(model.mean[vertices], identities, modes, expressions, columns)
+        return Basis(model.mean[vertices], identities, fields, expressions, columns)
 
     def at_spots(self, spots: SurfacePoints) -> Basis:
         corners = self.at_vertices(spots.corners.ravel())
