@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .batch.options import Options, Outputs
-from .batch.planning import landmark_sets
 from .batch.run import Finished, Progress, run_batch
 from .core.errors import HeadfitError, NoFaceError
 from .core.landmarks.points import Landmarks
@@ -27,6 +26,7 @@ from .formats.landmarks.given import Given, pins_on_scan_file
 from .formats.meshes import ScanFile, head_writer, read_scan
 from .formats.models.catalogue import STARTER
 from .formats.models.library import load_model
+from .formats.own_sets import load_set
 from .formats.registration_file import read_registration, write_registration
 
 __all__ = [
@@ -75,6 +75,8 @@ def register_scan(
         scan = mesh.scan()
     if landmarks is None or isinstance(landmarks, Mapping):
         given = Given({name: np.array(at, float) for name, at in (landmarks or {}).items()})
+        if any(point.shape != (3,) for point in given.pins.values()):
+            raise HeadfitError("Give each landmark as three numbers: x, y and z.")
     else:
         file = read_points(Path(landmarks), Path(mesh.name).stem if mesh else None)
         given = pins_on_scan_file(file, mesh, scan, registrar)
@@ -85,7 +87,7 @@ def register_scan(
 def find_landmarks(scan: AnyPath | Scan, registration: Registration, set_name: str) -> Landmarks:
     """Another set than `registration.landmarks`, such as "anthropometric", on the same scan."""
     registrar = registrar_for(registration)
-    chosen = landmark_sets(registrar.model.name, [set_name], required=True)[set_name]
+    chosen = load_set(set_name, registrar.model)
     target = registrar.resume(scan if isinstance(scan, Scan) else load_scan(scan), registration)
     return registrar.landmarks(target, registration, chosen)
 

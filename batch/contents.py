@@ -1,10 +1,12 @@
 """The files and the report of one registration."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.landmarks.names import MULTI_PIE
-from ..core.landmarks.points import LandmarkSet
+from ..core.landmarks.points import Landmarks
+from ..core.model.morphable import MorphableModel
 from ..core.pipeline import Registrar
 from ..core.registration import Registration
 from ..core.scan import Scan
@@ -17,6 +19,7 @@ from ..formats.results import FIT_SUFFIX, HEAD_SUFFIX, PREVIEW_SUFFIX, Report
 from .job import Outcome
 from .options import Outputs
 from .preview import preview_jpeg
+from .sets import ChosenSet
 
 
 def outcome_of(
@@ -25,13 +28,14 @@ def outcome_of(
     file: ScanFile,
     scan: Scan,
     outputs: Outputs,
-    sets: Mapping[str, LandmarkSet],
+    sets: Mapping[str, ChosenSet],
 ) -> Outcome:
     """`sets` holds those of `outputs.sets` that the model has."""
     model, found = registrar.model, {MULTI_PIE: registration.landmarks}
-    if further := {name: group for name, group in sets.items() if name != MULTI_PIE}:
+    if sets:
         target = registrar.resume(scan, registration)
-        found |= {name: registrar.landmarks(target, registration, s) for name, s in further.items()}
+        for name, chosen in sets.items():
+            found[name] = registrar.landmarks(target, registration, chosen.group)
     specimen, system = Path(file.name).stem, mesh_system(file.content)
     contents = {
         suffix: points_bytes(
@@ -44,7 +48,21 @@ def outcome_of(
         contents[HEAD_SUFFIX] = head_writer(model).obj_text(registration.scan_vertices).encode()
         contents[FIT_SUFFIX] = registration_to_bytes(registration)
         contents[PREVIEW_SUFFIX] = preview_jpeg(scan, registration, model)
-    report = Report(
+    report = replace(
+        _report(registration, model, list(found.values())),
+        sets={name: chosen.version for name, chosen in sets.items()},
+        formats=list(outputs.formats),
+    )
+    return Outcome(report, contents)
+
+
+def _report(registration: Registration, model: MorphableModel, found: list[Landmarks]) -> Report:
+    points = [
+        point
+        for marks in found
+        for point in zip(marks.names, marks.confidence, marks.estimated, strict=True)
+    ]
+    return Report(
         verdict=registration.verdict,
         message=registration.message,
         surface_error=round(float(registration.surface_error), 4),
@@ -54,14 +72,6 @@ def outcome_of(
         accepted=registration.accepted,
         model=registration.model_name,
         model_hash=registration.model_hash,
-        sets=sorted(further),
-        formats=sorted(outputs.formats),
+        estimated=[name for name, _, estimated in points if estimated],
+        confidence={name: round(float(confidence), 3) for name, confidence, _ in points},
     )
-    for marks in found.values():
-        report.confidence.update(
-            zip(marks.names, marks.confidence.astype(float).round(3).tolist(), strict=True)
-        )
-        report.estimated.extend(
-            n for n, flag in zip(marks.names, marks.estimated, strict=True) if flag
-        )
-    return Outcome(report, contents)

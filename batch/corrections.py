@@ -12,7 +12,7 @@ from ..formats.registration_file import read_registration, write_registration
 from ..formats.results import FIT_SUFFIX, Report, ResultFiles, read_report
 from .inputs import stamp
 from .options import Outputs
-from .planning import landmark_sets
+from .sets import remaining_sets
 from .store import check_unedited, store, write_report
 from .summary import write_summary
 
@@ -48,7 +48,7 @@ def save_correction(folder: Path, name: str, registration: Registration) -> None
     outputs, registrar = Outputs().including(earlier), registrar_for(registration)
     _check_clear(files, outputs, earlier)
     now, file = stamp(files.scan_of(earlier)), ScanFile.load(files.scan_of(earlier))
-    sets = landmark_sets(registrar.model.name, outputs.sets)
+    sets = remaining_sets(outputs.sets, registrar.model.name)
     outcome = outcome_of(registration, registrar, file, file.scan(), outputs, sets)
     unchanged = (earlier.model_hash, earlier.scan_sha256) == (registration.model_hash, file.digest)
     report = replace(

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.landmarks.points import LandmarkSet
 from ..core.settings import Settings
 from ..formats.landmarks.point_file import PointFile
 from ..formats.meshes import ScanFile
 from ..formats.results import Report
 from .options import Outputs
+from .sets import ChosenSet
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,7 +29,7 @@ class Job:
     settings: Settings
     recipe: str
     outputs: Outputs
-    sets: Mapping[str, LandmarkSet]
+    sets: Mapping[str, ChosenSet]
     given: PointFile | None = None
     corrections: Mapping[str, list[float]] = field(default_factory=dict)
     corrected_digest: str = ""

@@ -31,12 +31,12 @@ class Outputs:
 
     def including(self, report: Report | None) -> "Outputs":
         """These and what a result already has, so that none of its files goes stale."""
-        if report is None:
-            return self
+        sets = {name.strip().lower() for name in (*self.sets, *(report.sets if report else ()))}
+        formats = {*self.formats, *(report.formats if report else ())} & SUFFIXES.keys()
         return Outputs(
-            head=self.head or report.head,
-            sets=tuple(sorted({*self.sets, *report.sets})),
-            formats=tuple(sorted({*self.formats, *report.formats})),
+            head=self.head or bool(report and report.head),
+            sets=tuple(sorted(sets - {MULTI_PIE})),
+            formats=tuple(sorted(formats)),
         )
 
     def landmark_files(self) -> dict[str, tuple[str, str]]:

@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 from ..core.errors import HeadfitError
-from ..core.landmarks.points import LandmarkSet
 from ..formats.landmarks.files import read_points
 from ..formats.landmarks.point_file import PointFile
 from ..formats.meshes import ScanFile
@@ -17,6 +16,7 @@ from ..formats.results import FIT_SUFFIX, Report, ResultFiles, read_report
 from .inputs import stamp
 from .job import Job, Outcome
 from .options import Options
+from .sets import chosen_set, remaining_sets
 from .store import check_unedited, extend, store, write_report
 
 
@@ -29,23 +29,6 @@ class Task:
     given: tuple[Path, ...] = ()
 
 
-def landmark_sets(
-    model_name: str, names: Sequence[str], *, required: bool = False
-) -> dict[str, LandmarkSet]:
-    """Those of `names` that the model has."""
-    if not names:
-        return {}
-    from ..formats.models.library import load_model
-
-    known = load_model(model_name).landmark_sets
-    if required and (unknown := [name for name in names if name not in known]):
-        raise HeadfitError(
-            f"The model {model_name!r} has no landmark set named {unknown[0]!r}. "
-            f"Use one of: {', '.join(known)}."
-        )
-    return {name: known[name] for name in names if name in known}
-
-
 class Planner:
     """Turns tasks into jobs, and their outcomes into results."""
 
@@ -53,7 +36,9 @@ class Planner:
         self._options = options
         with MODEL_FORMAT.reading_header(existing_path(options.model)) as header:
             self._model_hash = str(header["content_hash"])
-        landmark_sets(options.model, options.outputs.sets, required=True)
+        for name in options.outputs.sets:
+            chosen_set(name, options.model)
+        self._sets = cache(partial(remaining_sets, model_name=options.model))
         self._stamps: dict[Task, list[int]] = {}
 
     def prepare(self, task: Task) -> Job | Report:
@@ -71,16 +56,19 @@ class Planner:
     def _prepared(self, task: Task, earlier: Report | None) -> Job | Report:
         options, given = self._options, _read_given(task)
         recipe, outputs = self._recipe(given), options.outputs.including(earlier)
-        kept_fit = None
-        if earlier and earlier.recipe == recipe and not options.force:
-            if same := self._of_same_scan(task, earlier):
-                same_unit = options.settings.unit in (None, same.unit)
-                whole = all(task.files.path(suffix).exists() for suffix in outputs.suffixes())
-                if same.verdict == "failed" or (same_unit and whole):
-                    return same
-                if (same_unit or same.accepted) and FIT_SUFFIX in same.files:
-                    kept_fit = _intact_fit(task.files)
-        if earlier and not (kept_fit or options.force):
+        sets, kept_fit = self._sets(outputs.sets), None
+        stale = earlier and any(
+            earlier.sets.get(n, s.version) != s.version for n, s in sets.items()
+        )
+        reusable = earlier and earlier.recipe == recipe and not options.force
+        if earlier and reusable and (same := self._of_same_scan(task, earlier)):
+            same_unit = options.settings.unit in (None, same.unit)
+            whole = all(task.files.path(suffix).exists() for suffix in outputs.suffixes())
+            if same.verdict == "failed" or (same_unit and whole and not stale):
+                return same
+            if (same_unit or same.accepted) and FIT_SUFFIX in same.files:
+                kept_fit = _intact_fit(task.files)
+        if earlier and (stale or not kept_fit) and not options.force:
             check_unedited(task.files, earlier)
         return Job(
             name=task.files.name,
@@ -90,7 +78,7 @@ class Planner:
             settings=options.settings,
             recipe=recipe,
             outputs=outputs,
-            sets=landmark_sets(options.model, outputs.sets),
+            sets=sets,
             given=given,
             corrections=earlier.corrections if earlier else {},
             corrected_digest=earlier.corrected_sha256 if earlier else "",

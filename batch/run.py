@@ -9,6 +9,7 @@ from pathlib import Path
 from ..core.errors import HeadfitError
 from ..core.registration import Verdict
 from ..formats.meshes import SCAN_SUFFIXES
+from ..formats.models.catalogue import STARTER
 from ..formats.results import Report, ResultFiles
 from .inputs import find_given, find_scans
 from .job import Job, Outcome, run_job
@@ -100,7 +101,18 @@ def _outcomes(
         return run_on_cluster(jobs, options.scheduler)
     if scans == 1:  # no other scan depends on this process surviving
         return ((job, run_job(job)) for job in jobs)
-    return run_on_workers(jobs, options.jobs or core_count())
+    return run_on_workers(_after_training(jobs, options.model), options.jobs or core_count())
+
+
+def _after_training(jobs: Iterator[Job], model_name: str) -> Iterator[Job]:
+    """A new model's landmark models are trained here, once, and not by every worker."""
+    for number, job in enumerate(jobs):
+        if number == 0 and model_name != STARTER:
+            from ..formats.landmark_models import landmark_models_for
+            from ..formats.models.library import load_model
+
+            landmark_models_for(load_model(model_name))
+        yield job
 
 
 def _finished(task: Task, report: Report, skipped: bool) -> Finished:

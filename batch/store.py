@@ -37,17 +37,17 @@ def store(files: ResultFiles, outcome: Outcome, earlier: Report | None) -> Repor
 
 
 def extend(files: ResultFiles, outcome: Outcome, earlier: Report) -> Report:
-    """Add the files that a finished result lacks, from the same fit."""
+    """Complete a finished result from the same fit, sparing the files that a user has edited."""
     wanted = {
         suffix: content
         for suffix, content in outcome.contents.items()
-        if suffix == FIT_SUFFIX or not files.path(suffix).exists()
+        if not _is_edited(files, suffix, earlier)
     }
     sums = {suffix: zlib.crc32(content) for suffix, content in wanted.items()}
     report = replace(
         outcome.report, files=earlier.files | sums, notes=earlier.notes, seconds=earlier.seconds
     )
-    write_report(files, replace(earlier, files=report.files))
+    write_report(files, replace(earlier, files=earlier.files | dict.fromkeys(sums)))
     for suffix, content in wanted.items():
         write_bytes(files.path(suffix), content)
     write_report(files, report)
@@ -60,15 +60,19 @@ def write_report(files: ResultFiles, report: Report) -> None:
 
 def check_unedited(files: ResultFiles, report: Report) -> None:
     """Refuse to replace a head or landmarks that someone has worked on."""
-    for suffix, written in report.files.items():
-        path = files.path(suffix)
-        if written is None or suffix in (FIT_SUFFIX, PREVIEW_SUFFIX) or not path.is_file():
-            continue
-        if zlib.crc32(path.read_bytes()) != written:
+    for suffix in report.files:
+        if _is_edited(files, suffix, report):
             raise HeadfitError(
-                f"{path.name} was edited after Headfit wrote it, so this result was left alone. "
-                "Move that file away, or replace it with `headfit register --force`."
+                f"{files.path(suffix).name} was edited after Headfit wrote it, so this result was "
+                "left alone. Move that file away, or replace it with `headfit register --force`."
             )
+
+
+def _is_edited(files: ResultFiles, suffix: str, report: Report) -> bool:
+    path, written = files.path(suffix), report.files.get(suffix)
+    if written is None or suffix in (FIT_SUFFIX, PREVIEW_SUFFIX) or not path.is_file():
+        return False
+    return zlib.crc32(path.read_bytes()) != written
 
 
 def remove_leftovers(folder: Path, before: float) -> None:

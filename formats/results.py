@@ -78,7 +78,7 @@ class Report:
     scan_stamp: list[int] = field(default_factory=list)
     recipe: str | None = None
     head: bool = True
-    sets: list[str] = field(default_factory=list)
+    sets: dict[str, int] = field(default_factory=dict)
     formats: list[str] = field(default_factory=list)
     files: dict[str, int | None] = field(default_factory=dict)
     estimated: list[str] = field(default_factory=list)
@@ -110,7 +110,7 @@ def _is_sound(report: Report) -> bool:
         all(typed)
         and report.verdict in get_args(Verdict)
         and all(map(math.isfinite, numbers))
-        and all(isinstance(text, str) for text in report.notes + report.sets + report.formats)
+        and all(isinstance(text, str) for text in report.notes + report.formats)
         and all(_SUFFIX.fullmatch(suffix) for suffix in report.files)  # these may get deleted
     )
 

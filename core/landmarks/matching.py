@@ -14,7 +14,7 @@ from ..geometry.closest import ClosestPoints
 from ..geometry.mesh import lengths
 from ..geometry.similarity import fit_similarity
 from ..model.morphable import MorphableModel
-from ..registration import Registration
+from ..registration import Pins, Registration
 from ..scan import Scan
 from .names import INNER, MULTI_PIE_NAMES
 
@@ -30,7 +30,6 @@ _PROMINENT = (
 _PROMINENT_REACH = 8.0
 _TYPICAL_GAP = 7.0
 _ORDER_SLACK = 8.0**2  # points that nearly coincide, as on shut lips, may swap for this much
-_WORST_GAPS = 20.0
 
 _SHORTEST_PART = 5
 
@@ -62,6 +61,19 @@ def model_names(names: Sequence[str], model: MorphableModel) -> Names:
 
 def _plain(name: str) -> str:
     return re.sub(r"[\s_.-]+", "", name.casefold())
+
+
+def looks_mirrored(pins: Pins, model: MorphableModel) -> bool:
+    """Whether the points are far more like a face with left and right exchanged."""
+    points = np.array(list(pins.values()), float)
+    if len(pins) < 4 or not np.ptp(points, axis=0).any():
+        return False
+    reference = model.spots(tuple(pins)).on(model.mean)
+    plain, mirrored = (
+        float(lengths(fit_similarity(side, reference).apply(side) - reference).mean())
+        for side in (points, points * [-1, 1, 1])
+    )
+    return plain > max(2 * mirrored, _TYPICAL_GAP)
 
 
 def names_by_position(
@@ -120,10 +132,9 @@ def _order(points: Floats, reference: Floats) -> Ints | None:
         shifts, counts = np.unique(order - rows, return_counts=True)
         in_run = np.isin(rows - rows[:, None], shifts[counts >= _SHORTEST_PART])
         order = linear_sum_assignment(costs - _ORDER_SLACK / 8 * in_run)[1]
-    typical, worst = np.sqrt(np.quantile(costs[rows, order], [0.5, 0.9]))
-    # A set of other landmarks also pairs off somehow, so a new order must fit more closely.
-    allowed = 1.0 if order is rows else 0.7
-    return order if typical < allowed * _TYPICAL_GAP and worst < allowed * _WORST_GAPS else None
+    # Tools disagree by centimetres about the jaw line, so the worst quarter is not judged.
+    typical, most = np.sqrt(np.quantile(costs[rows, order], [0.5, 0.75]))
+    return order if typical < _TYPICAL_GAP and most < 2 * _TYPICAL_GAP else None
 
 
 def _prominent(points: Floats, model: MorphableModel, fit: Registration) -> list[str] | None:

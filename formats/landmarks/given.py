@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError, NoFaceError
-from ...core.landmarks.matching import model_names, names_by_position, surface_gaps
+from ...core.landmarks.matching import looks_mirrored, model_names, names_by_position, surface_gaps
 from ...core.pipeline import Registrar
 from ...core.registration import Pins, Registration
 from ...core.scan import Scan
@@ -96,6 +96,11 @@ def given_pins(
         if name := names[row]:
             if not np.array_equal(pins.setdefault(name, placed.points[row]), placed.points[row]):
                 raise HeadfitError(f"Two given points are named {name!r}. Keep one of them.")
+    if looks_mirrored(pins, registrar.model):
+        raise HeadfitError(
+            "The given points have left and right the wrong way round. Headfit's sides are the "
+            "subject's, not the viewer's: exchange them in the names."
+        )
     return Given(pins, placed.notes + notes)
 
 

@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from harness.batches import (
     csv_points,
@@ -17,7 +18,10 @@ from harness.batches import (
 )
 
 from headfit import HeadfitError, Options, Outputs, Settings, load_registration, register_batch
+from headfit.core.landmarks.points import LandmarkSet
 from headfit.formats.landmarks.files import read_points
+from headfit.formats.models.library import load_model
+from headfit.formats.own_sets import save_marked_set
 from headfit.formats.results import read_report
 
 ZOE = "=Zoë & co"
@@ -76,6 +80,17 @@ def test_missing_and_further_files_come_from_the_stored_fit(study):
     after = snapshot(study / "out")
     assert all(after[ZOE + end] == before[ZOE + end] for end in (".landmarks.csv", ".fit.npz"))
     assert "prn" in read_points(study / f"out/{ZOE}.landmarks-anthropometric.pp").names
+
+
+def test_an_own_set_that_is_marked_again_is_written_again(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("HEADFIT_HOME", str(tmp_path / "home"))
+    model, head = load_model(), load_registration(study / f"out/{ZOE}.fit.npz")
+    for row, name in ((8, "chin"), (30, "nose_tip")):
+        save_marked_set("mine", model, LandmarkSet(("p",), model.spots((name,))), replace=True)
+        again(study, outputs=Outputs(sets=("Mine",)))
+        gap = csv_points(study / f"out/{ZOE}.landmarks-mine.csv") - head.landmarks.points[row]
+        assert np.linalg.norm(gap) < 5 * head.to_scan.scale
+    assert again(study).skipped
 
 
 def test_an_edited_result_is_replaced_only_by_force(study):

@@ -84,3 +84,9 @@ def test_menpos_own_order_is_put_right(shared):
 def test_meshmonks_five_points_are_recognised(shared):
     pins = real_pins(shared, "demoface.obj", "DemoFaceLandmarks.csv")
     assert list(pins) == ["eye_right_inner", "eye_left_inner", *FEW_NAMES[2:]]
+
+
+def test_the_viewers_left_and_right_are_refused():
+    with pytest.raises(HeadfitError, match="wrong way round"):
+        pins_of(true_landmarks()[[45, 36, 30, 54, 48]], FEW_NAMES)
+    assert list(pins_of(true_landmarks()[FEW], FEW_NAMES).pins) == FEW_NAMES
