@@ -68,7 +68,9 @@ def check(sampler: Sampler, guess: Guess, fitter: Fitter) -> Candidate:
     target = Target(samples.points, samples.normals, samples.areas, to_scan)
     state, cover = fitter.rough(target)
     drift = max(abs(np.log(state.pose.scale)) - 0.15, 0)
-    return Candidate(to_scan @ state.pose, float(cover - drift + ODDS_WEIGHT * np.clip(guess.odds, -3, 8)))
+    return Candidate(
+        to_scan @ state.pose, float(cover - drift + ODDS_WEIGHT * np.clip(guess.odds, -3, 8))
+    )
 
 
 def pose_from_pins(on_model: Floats, on_scan: Floats) -> Similarity:

@@ -91,6 +91,7 @@ class Fitter:
         self, target: Target, state: State, count: int, bare: Floats | None = None
     ) -> Matcher:
         samples = self._front.choose(target, state, count)
+        mouth_shut = bare is None and self._seams.mouth_is_shut(target, state)
         if bare is None:
             bare = self._cover.bare(target, state, self.space.vertices(state.coefficients))
         off_face = REST * bare
@@ -99,7 +100,7 @@ class Fitter:
             return [
                 self._front.match(samples, state, level.tolerance, bare),
                 self._rest.match(target, state, 2 * level.tolerance, off_face),
-                self._seams.pulls(state),
+                self._seams.pulls(state, mouth_shut=mouth_shut),
             ]
 
         return match

@@ -11,7 +11,7 @@ from ..geometry.points import quick_tree
 from .space import ShapeSpace
 
 _PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower", "tongue")
-_SEAMS = (
+SEAMS = (
     ("lip_upper", "lip_lower"),
     ("lid_upper_left", "lid_lower_left"),
     ("lid_upper_right", "lid_lower_right"),
@@ -43,7 +43,7 @@ class Membrane:
 
     def stiffness(self, vertices: Floats) -> sparse.csr_array:
         """The graph Laplacian, with lips and lids that touch in this shape joined."""
-        pairs = [_touching(vertices, self._regions[a], self._regions[b]) for a, b in _SEAMS]
+        pairs = [_touching(vertices, self._regions[a], self._regions[b]) for a, b in SEAMS]
         seams = np.vstack(pairs)
         fade = sparse.diags_array(self._fade)
         total = self._laplacian + self._linking(seams, np.full(len(seams), 3.0)) + fade

@@ -14,6 +14,8 @@ from ..geometry.mesh import area_normals, dots, lengths, sum_by, unit_vectors
 from ..geometry.points import quick_tree
 from ..geometry.surface_points import SurfacePoints
 from ..sampling import Samples
+from .contacts import Contacts
+from .folds import Folds
 from .matching import closest_compatible, conforming, inlier_shares
 from .membrane import Membrane
 from .space import ShapeSpace
@@ -39,7 +41,7 @@ _PIN_WEIGHT = 3000.0
 
 
 @dataclass(frozen=True, eq=False)
-class Contacts:
+class Matches:
     """Scan samples, each with its spot and triangle on the head."""
 
     samples: Samples
@@ -53,12 +55,15 @@ class Deformer:
         regions = model.regions
         self._membrane = Membrane(space)
         self._leans_in = anatomy.leans_in
+        self._contacts, self._folds = Contacts(space), Folds(model)
         self._scalp = regions["scalp"]
         outer = regions["skin"] | (anatomy.normals[:, 2] > 0.2)
         self._triangles = model.triangles[outer[model.triangles].all(axis=1)]
-        self._skin_triangles = model.triangles[regions["skin"][model.triangles].all(axis=1)]
-        self._follows = (regions["skin"] & ~regions["mouth_lining"]) | anatomy.eyes
-        self._slack = 1 + (OFF_FACE - 1) * np.clip(anatomy.from_face / 20, 0, 1)
+        off_face = np.clip(anatomy.from_face / 20, 0, 1)
+        # Scanners blur the ears' thin folds, and following that closely would crumple them.
+        softness = np.where(regions["ears"], 0.12, 1 - 0.6 * off_face)
+        self._follows = softness * (regions["skin"] & ~regions["mouth_lining"])
+        self._slack = 1 + (OFF_FACE - 1) * off_face
 
     def deform(
         self,
@@ -80,17 +85,17 @@ class Deformer:
         moves, head = np.zeros((membrane.size, 3), np.float32), fitted
         for stage in (HAIR_ROUNDS if follow_hair else ()) + (rounds or ROUNDS):
             chosen = samples[np.arange(0, len(samples), stage.stride)]
-            contacts = self._contacts(head, chosen, 3 * stage.tolerance * float(slack.max()))
-            corner = contacts.spots.corners[:, 0]
+            matches = self._matches(head, chosen, 3 * stage.tolerance * float(slack.max()))
+            corner = matches.spots.corners[:, 0]
             for reach in stage.reaches:
-                gaps, normals, weights = self._gaps(head, contacts, stage.tolerance * slack[corner])
+                gaps, normals, weights = self._gaps(head, matches, stage.tolerance * slack[corner])
                 weights *= (
                     stage.stride
                     * self._follows[corner]
                     * np.maximum(bare[corner], 0.1 * self._leans_in[corner] * (gaps < 0))
                 )
                 weights /= max(reach * finest, 0.5 * reach) ** 2 if reach > 1 else finest**2
-                loads = self._spread(contacts.spots, gaps[:, None] * normals, weights)
+                loads = self._spread(matches.spots, gaps[:, None] * normals, weights)
                 loads += self._spread(
                     pins[0], pins[1] - pins[0].on(head), np.full(len(pins[1]), _PIN_WEIGHT)
                 )
@@ -98,9 +103,9 @@ class Deformer:
                     stiffness, loads[:, 0], loads[:, :1] * moves + loads[:, 1:], moves
                 )
                 head = fitted + moves.take(membrane.nodes, axis=0)
-        return head
+        return self._folds.smooth_out(self._contacts.resolve(head))
 
-    def _contacts(self, head: Floats, samples: Samples, reach: float) -> Contacts:
+    def _matches(self, head: Floats, samples: Samples, reach: float) -> Matches:
         corners = head.take(self._triangles, axis=0)
         centres = (corners[:, 0] + corners[:, 1] + corners[:, 2]) / 3
         normals = unit_vectors(area_normals(head, self._triangles))
@@ -110,20 +115,20 @@ class Deformer:
         found = nearest >= 0
         samples, triangles = samples[found], nearest[found]
         weights = closest_in_triangles(samples.points, corners.take(triangles, axis=0))
-        return Contacts(samples, SurfacePoints(self._triangles[triangles], weights), triangles)
+        return Matches(samples, SurfacePoints(self._triangles[triangles], weights), triangles)
 
     def _gaps(
-        self, head: Floats, contacts: Contacts, tolerances: Floats
+        self, head: Floats, matches: Matches, tolerances: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """How far each sample lies outside the head, along which normal, and its robust weight."""
-        normals = unit_vectors(area_normals(head, contacts.spots.corners))
-        spokes = contacts.samples.points - contacts.spots.on(head)
+        normals = unit_vectors(area_normals(head, matches.spots.corners))
+        spokes = matches.samples.points - matches.spots.on(head)
         gaps = dots(spokes, normals)
-        trust = conforming(dots(normals, contacts.samples.normals) + 0.2)
+        trust = conforming(dots(normals, matches.samples.normals) + 0.2)
         return (
             gaps,
             normals,
-            contacts.samples.areas
+            matches.samples.areas
             * trust
             * inlier_shares(np.maximum(np.abs(gaps), lengths(spokes) - 1.5), tolerances) ** 2,
         )

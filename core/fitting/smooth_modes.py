@@ -7,9 +7,9 @@ from ..geometry.points import spread_out
 from ..model.morphable import MorphableModel
 from .anatomy import Anatomy
 
-MODES = 48
-WIDE = (55.0, 1.5)
-MEDIUM = (22.0, 0.9)
+MODES = 56
+WIDE = (55.0, 0.7)
+MEDIUM = (22.0, 0.45)
 FINE = (9.0, 0.5)
 EARS = (22.0, 3.0)
 NECK = (70.0, 8.0)

@@ -16,13 +16,18 @@ class SurfacePoints:
 
     @classmethod
     def at_vertices(cls, vertices: Ints) -> "SurfacePoints":
-        return cls(np.repeat(vertices[:, None], 3, axis=1), np.tile([1.0, 0, 0], (len(vertices), 1)))
+        return cls(
+            np.repeat(vertices[:, None], 3, axis=1), np.tile([1.0, 0, 0], (len(vertices), 1))
+        )
 
     def __len__(self) -> int:
         return len(self.corners)
 
     def __getitem__(self, chosen: Ints | slice) -> "SurfacePoints":
         return SurfacePoints(self.corners[chosen], self.weights[chosen])
+
+    def __add__(self, more: "SurfacePoints") -> "SurfacePoints":
+        return SurfacePoints(np.r_[self.corners, more.corners], np.r_[self.weights, more.weights])
 
     def on(self, vertices: Floats) -> Floats:
         """Interpolate vertex values (..., v, d), giving (..., n, d)."""

@@ -1,0 +1,82 @@
+"""Parts of a finished head that touch must not cross: lips, lids, eyeballs and teeth."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..geometry.closest import ClosestPoints
+from ..geometry.mesh import area_normals, dots, unit_vectors
+from .membrane import SEAMS
+from .space import ShapeSpace
+
+_CLEARANCE = 0.25  # mm between wet surfaces
+_DEEPEST = 3.0  # anything further in is behind the surface, not through it
+_MOST_RECESS = 1.2
+_LIP_OVER_TEETH = 1.0
+
+
+class Contacts:
+    def __init__(self, space: ShapeSpace) -> None:
+        model, anatomy = space.model, space.anatomy
+        regions = model.regions
+
+        def surface(region: Mask) -> Ints:
+            return model.triangles[region[model.triangles].all(axis=1)]
+
+        forward = anatomy.normals[:, 2] > 0.3
+        self._seams = []
+        for upper, lower in SEAMS:
+            down = regions[upper] & (anatomy.normals[:, 1] < -0.3)
+            up = regions[lower] & (anatomy.normals[:, 1] > 0.3)
+            if upper == "lip_upper":
+                near = regions["mouth_lining"] & (anatomy.from_features < 7)
+                down |= near & (anatomy.normals[:, 1] < -0.3) & ~regions[lower]
+                up |= near & (anatomy.normals[:, 1] > 0.3) & ~regions[upper]
+            self._seams += [
+                (np.flatnonzero(down), surface(up)),
+                (np.flatnonzero(up), surface(down)),
+            ]
+        self._eyes = []
+        for side in ("left", "right"):
+            eye = regions[f"eye_{side}"] & ~regions["skin"]
+            lids = (regions[f"lid_upper_{side}"] | regions[f"lid_lower_{side}"]) & regions[
+                "exposed"
+            ]
+            self._eyes.append(
+                (eye, np.flatnonzero(lids), surface(eye & (anatomy.normals[:, 2] > 0)))
+            )
+        teeth = (regions["teeth_upper"] | regions["teeth_lower"]) & ~regions["skin"]
+        self._oral = ~regions["skin"] & ~anatomy.eyes
+        self._teeth = np.flatnonzero(teeth & forward)[::3]
+        mouth_area = np.abs(model.mean[:, 1] - anatomy.mean_landmarks[62, 1]) < 25
+        self._muzzle = surface(regions["face"] & forward & mouth_area)
+
+    def resolve(self, head: Floats) -> Floats:
+        head = head.copy()
+        moves = np.zeros_like(head)
+        for movers, surface in self._seams:
+            heights, normals = _heights(head, movers, surface)
+            moves[movers] += np.maximum(_CLEARANCE - heights, 0)[:, None] * normals / 2
+        head += moves
+        for eye, lids, surface in self._eyes:
+            # The eyeball gives way first, as the lids lie on the scan.
+            heights = np.sort(_heights(head, lids, surface)[0])
+            rim = heights[: len(heights) // 20 + 1].mean() if len(heights) else np.inf
+            head[eye, 2] -= np.clip(_CLEARANCE - rim, 0, _MOST_RECESS)
+            heights, normals = _heights(head, lids, surface)
+            head[lids] += np.maximum(_CLEARANCE - heights, 0)[:, None] * normals
+        depths = -_heights(head, self._teeth, self._muzzle, reach=6)[0]
+        head[self._oral, 2] -= np.max(_LIP_OVER_TEETH - depths[np.isfinite(depths)], initial=0)
+        return head
+
+
+def _heights(
+    head: Floats, movers: Ints, surface: Ints, reach: float = _DEEPEST
+) -> tuple[Floats, Floats]:
+    """How far each of `movers` is above `surface`, and along which normal; inf if not over it."""
+    if not (len(movers) and len(surface)):
+        return np.full(len(movers), np.inf), np.zeros((len(movers), 3))
+    spots, triangles, distances = ClosestPoints(head, surface).query(head[movers], candidates=3)
+    normals = unit_vectors(area_normals(head, surface[triangles]))
+    heights = dots(head[movers] - spots.on(head), normals)
+    over = (distances < reach) & (distances < 1.15 * np.abs(heights) + 0.15)
+    return np.where(over, heights, np.inf), normals

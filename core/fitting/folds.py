@@ -1,0 +1,53 @@
+"""Finding and smoothing out places where the skin has folded over itself."""
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats, Ints
+from ..geometry.mesh import area_normals, dots, unit_vectors
+from ..model.morphable import MorphableModel
+
+_FLAT, _FOLDED = 0.2, -0.3  # cosines between neighbouring triangles
+_ROUNDS = 8
+
+
+class Folds:
+    """A fold is a sharp turn between two exposed triangles that lie flat in the mean head."""
+
+    def __init__(self, model: MorphableModel) -> None:
+        self._mean = model.mean
+        visible = model.regions["exposed"] & model.regions["skin"]
+        self._triangles = model.triangles[visible[model.triangles].all(axis=1)]
+        sides = np.sort(self._triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1)
+        keys = sides[:, 0].astype(np.int64) << 32 | sides[:, 1]
+        order = np.argsort(keys)
+        shared = np.flatnonzero(np.diff(keys[order]) == 0)
+        self._pairs = np.stack([order[shared], order[shared + 1]]) // 3
+        self._pairs = self._pairs[:, self._cosines(model.mean) > _FLAT]
+        starts, ends = model.triangles.ravel(), np.roll(model.triangles, 1, axis=1).ravel()
+        size = len(model.mean)
+        links = sparse.csr_array((np.ones(len(starts), np.float32), (starts, ends)), (size, size))
+        self._links = links + links.T
+
+    def find(self, head: Floats) -> Ints:
+        """The vertices of the folded triangles."""
+        return np.unique(self._triangles[self._pairs[:, self._cosines(head) < _FOLDED]])
+
+    def smooth_out(self, head: Floats) -> Floats:
+        """Round each fold, even out the displacement from the mean until the skin lies flat."""
+        moves = head - self._mean
+        for attempt in range(_ROUNDS):
+            if not len(around := self.find(head)):
+                break
+            for _ in range(1 + attempt // 2):
+                around = np.unique(self._links[around].indices)
+            links = self._links[around]
+            degrees = links.sum(axis=1)[:, None]
+            for _ in range(4 + 4 * attempt):
+                moves[around] = (moves[around] + 3 * links @ moves / degrees) / 4
+            head = self._mean + moves
+        return head
+
+    def _cosines(self, vertices: Floats) -> Floats:
+        normals = unit_vectors(area_normals(vertices, self._triangles))
+        return dots(*normals.take(self._pairs, axis=0))
