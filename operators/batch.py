@@ -46,6 +46,8 @@ class HEADFIT_OT_run_batch(LongOperator):
     def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
         chosen = properties.options(context)
         scans, folder = absolute(chosen.batch_scans), absolute(chosen.batch_results)
+        if not scans.is_dir():
+            raise HeadfitError(f"There is no folder {scans}. Choose the folder of scans.")
         options = Options(
             model=properties.model_name(context), settings=properties.settings(context)
         )

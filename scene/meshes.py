@@ -85,7 +85,8 @@ def new_mesh(
     """A smooth-shaded mesh."""
     mesh = bpy.data.meshes.new(name)
     mesh.vertices.add(len(vertices))
-    write(_attribute(mesh, "position"), "vector", vertices, np.float32)
+    if len(vertices):
+        write(_attribute(mesh, "position"), "vector", vertices, np.float32)
     if len(sizes):
         mesh.loops.add(len(corners))
         mesh.polygons.add(len(sizes))

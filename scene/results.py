@@ -47,6 +47,7 @@ def registration_of(result: bpy.types.Object) -> Registration:
 def store(result: bpy.types.Object, registration: Registration) -> None:
     """Replace the stored registration, and leave the object's mesh and place alone."""
     content = registration_to_bytes(registration)
+    record(result).pop("registration", None)  # bytes assigned over bytes are cut at the first NUL
     record(result)["registration"] = content
     record(result).stamp = hashlib.sha1(content, usedforsecurity=False).hexdigest()
 

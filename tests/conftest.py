@@ -1,6 +1,8 @@
 """Shared fixtures. Where bpy can be imported, the tests run against the enabled extension."""
 
+import atexit
 import os
+import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +26,13 @@ def pytest_configure(config):
         os.environ.setdefault("BLENDER_USER_RESOURCES", folder.name)
         extension.enable()
         config.add_cleanup(extension.disable)
+
+
+def pytest_sessionfinish(exitstatus):
+    """The bpy 4.5 wheel hangs at exit if a failed test's traceback still holds on to it."""
+    if IN_BLENDER and exitstatus:
+        atexit.register(os._exit, exitstatus)
+        atexit.register(sys.stdout.flush)
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,18 @@
 """Things to put in a test's scene."""
 
+from functools import cache
+
 import bpy
 import numpy as np
 
 from headfit.core.geometry.similarity import Similarity
-from headfit.core.landmarks.names import MULTI_PIE
+from headfit.core.landmarks.names import INNER, MULTI_PIE
 from headfit.core.landmarks.points import Landmarks
 from headfit.core.registration import Registration
 from headfit.core.settings import Settings
-from headfit.scene import heads, meshes, state
+from headfit.core.simulation.simulator import Recipe, Simulator
+from headfit.formats.models.library import load_model
+from headfit.scene import heads, landmarks, meshes, state
 from headfit.scene.scans import Source
 
 
@@ -65,3 +69,39 @@ def add_exact_head(model, seed=0, name="scan", expression=None):
     head = heads.create_head(bpy.context, f"{name}.head", model, registration, source)
     select(head)
     return scan, head
+
+
+@cache
+def person(seed=0):
+    """A simulated, neutral and bald person's all-round scan, in millimetres with Y up."""
+    recipe = Recipe(scanner="coarse", expression="neutral", hair=0, props=(), posed=False)
+    return Simulator(load_model()).scan(seed, recipe)
+
+
+def add_person(seed=0, name="scan"):
+    """That scan as an object, turned upright as the OBJ importer would."""
+    scan = add_mesh(name, person(seed).scan.points, person(seed).scan.triangles)
+    scan.rotation_euler.x = np.pi / 2
+    bpy.context.view_layer.update()
+    return scan
+
+
+def world_landmarks(result):
+    """Where the overlay draws them."""
+    bpy.context.view_layer.update()
+    return meshes.transformed(
+        landmarks.placement(result), landmarks.shown(bpy.context, result).points
+    )
+
+
+def landmark_error(result, scan, seed=0):
+    """The inner landmarks' mean distance from `person`'s true ones, in the scan object's units."""
+    local = meshes.transformed(np.linalg.inv(meshes.world_matrix(scan)), world_landmarks(result))
+    truth = person(seed).to_scan.apply(person(seed).landmarks)
+    return np.linalg.norm(local - truth, axis=1)[INNER].mean()
+
+
+def contents():
+    """What the file holds, to compare before and after."""
+    kinds = ("objects", "meshes", "materials", "collections")
+    return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}

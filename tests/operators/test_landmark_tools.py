@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from harness.scenes import add_exact_head, add_person, select, world_landmarks, world_vertices
+
+from headfit.core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES
+from headfit.formats.models.library import load_model
+from headfit.scene import landmarks, results
+
+CORNER, NEIGHBOUR, OTHER = map(
+    MULTI_PIE_NAMES.index, ("mouth_left", "lip_upper_left", "mouth_right")
+)
+
+
+def test_a_pin_holds_pulls_its_neighbours_and_outlasts_a_new_registration(bpy):
+    scan = add_person()
+    bpy.ops.headfit.register_head()
+    head = bpy.context.active_object
+    before = world_landmarks(head)
+    goal = before[CORNER] + (4, 1.5, 0)
+    bpy.ops.ed.undo_push()
+    bpy.ops.headfit.pin_landmark("EXEC_DEFAULT", True, name="mouth_left", location=goal)
+    after = world_landmarks(head)
+    assert after[CORNER] == pytest.approx(goal, abs=1e-3)
+    assert after[NEIGHBOUR, 0] - before[NEIGHBOUR, 0] > 0.5
+    on_mesh = load_model().landmark_sets[MULTI_PIE].spots.on(world_vertices(head))
+    assert np.linalg.norm(on_mesh[CORNER] - goal) < 1
+
+    scan.location.z = 100
+    select(scan)
+    bpy.ops.headfit.register_head()
+    assert world_landmarks(bpy.context.active_object)[CORNER] == pytest.approx(
+        np.add(goal, (0, 0, 100)), abs=1e-3
+    )
+    bpy.ops.headfit.clear_pins()
+    released = world_landmarks(bpy.context.active_object)[CORNER] - (0, 0, 100)
+    assert np.linalg.norm(released - before[CORNER]) < 1.5
+    bpy.ops.ed.undo()
+    assert world_landmarks(bpy.data.objects["scan.head"]) == pytest.approx(before)
+
+
+def test_symmetry_pins_the_other_side_too(bpy):
+    head = add_exact_head(load_model())[1]
+    before = world_landmarks(head)
+    bpy.context.scene.headfit.symmetry = True
+    bpy.ops.headfit.pin_landmark(name="mouth_left", location=before[CORNER] + (0.005, 0.002, 0))
+    assert set(results.registration_of(head).pins) == {"mouth_left", "mouth_right"}
+    assert world_landmarks(head)[OTHER, 0] - before[OTHER, 0] == pytest.approx(-0.005, abs=0.002)
+
+
+def test_every_sided_landmark_has_its_mirror_image():
+    model = load_model()
+    for group in model.landmark_sets.values():
+        points = dict(zip(group.names, group.spots.on(model.mean), strict=True))
+        for name, point in points.items():
+            other = landmarks.mirror_name(name, group.names) or name
+            assert np.linalg.norm(points[other] * (-1, 1, 1) - point) < 3, name
+
+
+def test_own_points_reach_other_heads_and_other_files(bpy):
+    model = load_model()
+    first, second = (add_exact_head(model, seed)[1] for seed in (0, 1))
+    vertex = np.flatnonzero(model.regions["face"])[500]
+    landmarks.mark(bpy.context, first, ["mole"], world_vertices(first)[[vertex]])
+    assert world_landmarks(second) == pytest.approx(world_vertices(second)[[vertex]], abs=1e-5)
+    bpy.ops.headfit.save_set(name="moles")
+    bpy.ops.headfit.remove_point()
+    with pytest.raises(RuntimeError, match="marked no points"):
+        bpy.ops.headfit.landmarks_to_empties()
+    bpy.ops.headfit.load_set(name="moles")
+    assert landmarks.shown(bpy.context, second).names == ("mole",)
+    assert world_landmarks(second) == pytest.approx(world_vertices(second)[[vertex]], abs=1e-5)
+
+
+def test_own_points_cannot_share_a_name(bpy):
+    head = add_exact_head(load_model())[1]
+    landmarks.mark(bpy.context, head, ["a", "b"], world_landmarks(head)[30:32])
+    bpy.context.scene.headfit.own_points[1].name = "a"
+    assert landmarks.shown(bpy.context, head).names == ("a", "a_1")
+
+
+def test_empties_follow_their_object(bpy):
+    scan, head = add_exact_head(load_model())
+    bpy.context.scene.headfit.landmark_set = ANTHROPOMETRIC
+    scan.scale = (2, 2, 2)
+    select(scan)
+    bpy.ops.headfit.landmarks_to_empties()
+    scan.rotation_euler.z = 1
+    tip = world_landmarks(head)[landmarks.shown(bpy.context, head).names.index("prn")]
+    assert bpy.data.objects["prn"].matrix_world.translation[:] == pytest.approx(tip, abs=1e-5)
+
+
+def test_groups_hold_the_nearest_vertex_and_spare_a_shared_mesh(bpy):
+    scan, head = add_exact_head(load_model())
+    twin = scan.copy()
+    select(scan)
+    for _ in range(2):
+        bpy.ops.headfit.landmarks_to_groups()
+    assert len(scan.vertex_groups) == 68 and not twin.vertex_groups
+    vertex = np.linalg.norm(world_vertices(scan) - world_landmarks(head)[30], axis=1).argmin()
+    assert scan.vertex_groups["landmark.nose_tip"].weight(int(vertex)) == 1
