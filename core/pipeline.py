@@ -1,6 +1,6 @@
 """From a scan to a registered head: find the face, fit the model, deform, judge."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 
 import numpy as np
@@ -8,11 +8,11 @@ import numpy as np
 from .arrays import Floats
 from .errors import HeadfitError, NoFaceError
 from .finding.finder import FinderNetwork
-from .finding.locate import NO_FACE, locate_face, pose_from_pins
+from .finding.locate import fix_a_pose, locate_face, pose_from_pins
 from .fitting.anchors import Anchors
 from .fitting.cover import Cover
 from .fitting.fitter import Fitter
-from .fitting.poisson import ROUNDS, Deformer
+from .fitting.poisson import QUICK_ROUNDS, ROUNDS, Deformer, Round
 from .fitting.reading import read_off, with_pins
 from .fitting.solver import State
 from .fitting.space import ShapeSpace
@@ -33,7 +33,20 @@ from .target import Target, prepare_target
 DEFAULTS = Settings()
 NO_PINS: Pins = MappingProxyType({})
 _NO_LANDMARKS = Landmarks((), np.empty((0, 3)), np.empty(0), np.empty(0, bool))
-_PINS_FOR_A_POSE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """One target, and all that is known about it before the fit."""
+
+    target: Target
+    settings: Settings
+    pins: Pins
+    anchors: list[Anchors]
+
+    @property
+    def neutral(self) -> bool:
+        return self.settings.expression == "neutral"
 
 
 class Registrar:
@@ -56,15 +69,17 @@ class Registrar:
         self, scan: Scan, settings: Settings = DEFAULTS, pins: Pins = NO_PINS
     ) -> Registration:
         """The whole chain. Raises NoFaceError where there is no face."""
-        target = self.locate(scan, pins)
-        return self._finish(target, self._fit(target, settings, pins), settings, pins, deform=True)
+        job = self._job(self.locate(scan, pins), settings, pins)
+        state = self._fitter.fit(job.target, job.anchors, neutral=job.neutral)
+        return self._finish(job, state, ROUNDS)
 
     def locate(self, scan: Scan, pins: Pins = NO_PINS) -> Target:
-        """Find the face. Three or more `pins` stand in for the search."""
+        """Find the face. Three or more `pins`, spread over it, stand in for the search."""
         sampler = Sampler(scan)
-        if len(pins) >= _PINS_FOR_A_POSE:
-            spots, points = self._pins(pins, Similarity())
-            return prepare_target(sampler, pose_from_pins(spots.on(self.model.mean), points))
+        spots, points = self._pins(pins, Similarity())
+        if fix_a_pose(spots.on(self.model.mean), points):
+            to_scan = pose_from_pins(sampler, self._space.at_spots(spots), points, self._fitter)
+            return prepare_target(sampler, to_scan)
         to_scan, other_faces = locate_face(sampler, self._finder, self._fitter)
         return prepare_target(sampler, to_scan, other_faces=other_faces)
 
@@ -76,27 +91,21 @@ class Registrar:
         self, target: Target, settings: Settings = DEFAULTS, pins: Pins = NO_PINS
     ) -> Registration:
         """The model fit alone, with its smooth modes as the only deformation."""
-        return self._finish(target, self._fit(target, settings, pins), settings, pins, deform=False)
+        job = self._job(target, settings, pins)
+        return self._finish(job, self._fitter.fit(target, job.anchors, neutral=job.neutral), ())
 
     def refine(
         self, target: Target, registration: Registration, settings: Settings | None = None
     ) -> Registration:
         """Draw the fitted head onto the scan, in place of any earlier refinement."""
-        state = self._state(target, registration)
-        return self._finish(
-            target, state, settings or registration.settings, registration.pins, deform=True
-        )
+        job = self._job(target, settings or registration.settings, registration.pins)
+        return self._finish(job, self._state(target, registration), ROUNDS)
 
     def refit(self, target: Target, previous: Registration, pins: Pins) -> Registration:
         """Settle an earlier result round changed pins."""
-        settings = previous.settings
-        state = self._fitter.refit(
-            target,
-            self._state(target, previous),
-            self._anchors(target, pins),
-            neutral=settings.expression == "neutral",
-        )
-        return self._finish(target, state, settings, pins, deform=True, quick=True)
+        job, state = self._job(target, previous.settings, pins), self._state(target, previous)
+        state = self._fitter.refit(target, state, job.anchors, neutral=job.neutral)
+        return self._finish(job, state, QUICK_ROUNDS)
 
     def landmarks(
         self, target: Target, registration: Registration, group: LandmarkSet | Localiser
@@ -118,18 +127,13 @@ class Registrar:
             raise HeadfitError("A given landmark has no finite position. Leave it out.")
         return self.model.spots(tuple(pins)), to_scan.inverse().apply(points)
 
-    def _anchors(self, target: Target, pins: Pins) -> list[Anchors]:
+    def _job(self, target: Target, settings: Settings, pins: Pins) -> _Job:
         sightings = self._landmark_models.regressor.locate(target)
-        sighted = Anchors(self._sighted, sightings.points, sightings.weights)
-        if not pins:
-            return [sighted]
-        spots, points = self._pins(pins, target.to_scan)
-        return [sighted, Anchors(self._space.at_spots(spots), points)]
-
-    def _fit(self, target: Target, settings: Settings, pins: Pins) -> State:
-        return self._fitter.fit(
-            target, self._anchors(target, pins), neutral=settings.expression == "neutral"
-        )
+        anchors = [Anchors(self._sighted, sightings.points, sightings.weights)]
+        if pins:
+            spots, points = self._pins(pins, target.to_scan)
+            anchors.append(Anchors(self._space.at_spots(spots), points))
+        return _Job(target, settings, dict(pins), anchors)
 
     def _state(self, target: Target, registration: Registration) -> State:
         if registration.model_hash != self.model.content_hash:
@@ -141,38 +145,23 @@ class Registrar:
         coefficients = np.r_[registration.identity, smooth, registration.expression].astype(float)
         return State(target.to_scan.inverse() @ registration.to_scan, coefficients)
 
-    def _finish(
-        self,
-        target: Target,
-        state: State,
-        settings: Settings,
-        pins: Pins,
-        *,
-        deform: bool,
-        quick: bool = False,
-    ) -> Registration:
-        space, to_scan = self._space, target.to_scan @ state.pose
+    def _finish(self, job: _Job, state: State, rounds: tuple[Round, ...]) -> Registration:
+        """Deform the fitted head in these rounds, if any, and judge it."""
+        space, target, settings, pins = self._space, job.target, job.settings, job.pins
+        to_scan = target.to_scan @ state.pose
         head = fitted = space.vertices(state.coefficients)
-        if deform:
+        if rounds:
+            samples = target.moved(state.pose.inverse())
+            bare = self._cover.bare(target, state, fitted)
             head = self._deformer.deform(
-                fitted,
-                target.moved(state.pose.inverse()),
-                self._pins(pins, to_scan),
-                detail=settings.detail,
-                bare=self._cover.bare(target, state, fitted),
-                follow_hair=settings.follow_hair,
-                rounds=ROUNDS[-1:] if quick else None,
+                fitted, samples, bare, self._pins(pins, to_scan), settings, rounds
             )
-        self.evidence = evidence = self._judge.weigh(
-            target, state.pose, state.coefficients, fitted, head
-        )
+        evidence = self._judge.weigh(target, state, job.anchors[0], fitted, head)
         level, message = verdict(evidence, guided=bool(pins), other_faces=target.other_faces)
         if level == "failed":
-            raise NoFaceError(NO_FACE)
-        identity, expression = (
-            state.coefficients[space.identity],
-            state.coefficients[space.expression],
-        )
+            raise NoFaceError(message)
+        identity = state.coefficients[space.identity]
+        expression = state.coefficients[space.expression]
         deformation = head - self.model.shape(identity, expression)
         registration = Registration(
             model_name=self.model.name,
@@ -184,7 +173,7 @@ class Registrar:
             to_scan=to_scan,
             measured=evidence.measured,
             landmarks=_NO_LANDMARKS,
-            pins=dict(pins),
+            pins=pins,
             settings=settings,
             verdict=level,
             message=message,

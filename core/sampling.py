@@ -16,6 +16,8 @@ from .scan import Scan
 Spacing = Callable[[Floats], Floats]  # positions (n, 3) to the spacing wanted there; inf for none
 _CHUNK = 32_768
 _FEWEST_POINTS = 100
+_MOST_SAMPLES = 400_000
+_MOST_ON_A_TRIANGLE = 3000
 _STRAY_AREA = 12  # times the usual area of a point
 
 
@@ -53,9 +55,9 @@ class Sampler:
 
     def __init__(self, scan: Scan) -> None:
         wanted = np.ones(len(scan.points), bool) if scan.ignored is None else ~scan.ignored
-        probe = scan.points[:: len(scan.points) // 2000 + 1].astype(float)
+        probe = np.unique(scan.points[:: len(scan.points) // 4000 + 1], axis=0).astype(float)
         centre = np.median(probe, axis=0)
-        size = float(np.quantile(lengths(probe - centre), 0.9)) or 1.0
+        size = float(np.quantile(np.abs(probe - centre).max(axis=1), 0.9)) or 1.0
         self.to_scan = Similarity(scale=size, translation=centre)
         self._points = np.clip((scan.points - centre) / size, -1e6, 1e6).astype(np.float32)
         self._triangles = scan.triangles
@@ -66,7 +68,7 @@ class Sampler:
                 self._triangles = scan.triangles[wanted[scan.triangles].all(axis=1)]
             self.area = self._measure_triangles()
         else:
-            self._points = np.random.default_rng(0).permutation(self._points[wanted])
+            self._points = _shuffled(self._points[wanted])
             self.area = self._measure_points()
         if not self.area > 0:
             raise NoFaceError(
@@ -98,7 +100,7 @@ class Sampler:
         return float(self._capped.sum(dtype=float))
 
     def _measure_points(self) -> float:
-        probe = np.unique(self._points[:3000], axis=0)
+        probe = self._points[:3000]
         if len(probe) < _FEWEST_POINTS:
             return 0.0
         areas = local_planes(probe)[1]
@@ -113,7 +115,8 @@ class Sampler:
     def _from_triangles(self, vertex_gaps: Floats) -> Samples:
         first, second, third = (vertex_gaps.take(corner) for corner in self._triangles.T)
         cells = np.minimum(np.minimum(first, second), third) ** 2
-        chosen = pick_in_proportion(np.minimum(self._areas / cells, 3000))
+        shares = np.minimum(self._areas / cells, _MOST_ON_A_TRIANGLE)
+        chosen = pick_in_proportion(shares * min(1, _MOST_SAMPLES / (shares.sum() + 1)))
         normals = unit_vectors(area_normals(self._points, self._triangles.take(chosen, axis=0)))
         return Samples(self._on_triangles(chosen), normals, cells[chosen])
 
@@ -121,9 +124,23 @@ class Sampler:
         parts = []
         for gap in np.unique(gaps[:: len(gaps) // 20_000 + 1]):
             if np.isfinite(gap):
-                parts.append(voxel_means(self._points[gaps == gap][:400_000], 1.3 * float(gap)))
+                parts.append(
+                    voxel_means(self._points[gaps == gap][:_MOST_SAMPLES], 1.3 * float(gap))
+                )
         points = np.vstack([np.empty((0, 3), np.float32), *parts])
         if len(points) < _FEWEST_POINTS:
             return Samples(points[:0], points[:0], points[:0, 0])
         samples = Samples(points, *local_planes(points))
         return samples[samples.areas < _STRAY_AREA * np.median(samples.areas)]
+
+
+def _shuffled(points: Floats) -> Floats:
+    """Each distinct point once, in a random order that does not depend on the given one.
+
+    Depth cameras write every invalid pixel as the same point.
+    """
+    keys = np.zeros(len(points), np.uint64)
+    for bits in np.ascontiguousarray(points).view(np.uint32).T:
+        keys = (keys ^ keys >> np.uint64(29) ^ bits) * np.uint64(0x9E3779B97F4A7C15)
+    order = keys.argsort()
+    return points.take(order[np.diff(keys[order], prepend=np.uint64(1)) != 0], axis=0)

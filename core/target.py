@@ -13,7 +13,7 @@ from .geometry.points import quick_tree
 from .geometry.similarity import Similarity
 from .sampling import Sampler, Samples
 
-FACE_SPACING = 1.1
+_FACE_SPACING = 1.1
 _HEAD_SPACING = 2.0
 _FACE_CENTRE = np.array([0, -25, 75], np.float32)
 _HEAD_CENTRE = np.array([0, -25, -10], np.float32)
@@ -58,10 +58,23 @@ def prepare_target(sampler: Sampler, to_scan: Similarity, *, other_faces: bool =
     return Target(samples.points, samples.normals, samples.areas, to_scan, other_faces)
 
 
+def glimpse(sampler: Sampler, to_scan: Similarity) -> Target | None:
+    """Sparse samples round a supposed face, with unsigned normals; None if there are hardly any."""
+
+    def spacing(points: Floats) -> Floats:
+        spokes = points - _FACE_CENTRE
+        return np.where(dots(spokes, spokes) < 115**2, np.float32(3), np.float32(np.inf))
+
+    samples = sampler.around(to_scan, spacing)
+    if len(samples) < _FEWEST_SAMPLES:
+        return None
+    return Target(samples.points, samples.normals, samples.areas, to_scan)
+
+
 def _spacing(points: Floats) -> Floats:
     from_face, from_head = points - _FACE_CENTRE, points - _HEAD_CENTRE
     gaps = np.where(dots(from_head, from_head) < 175**2, np.float32(_HEAD_SPACING), np.inf)
-    return np.where(dots(from_face, from_face) < 92**2, FACE_SPACING, gaps).astype(np.float32)
+    return np.where(dots(from_face, from_face) < 92**2, _FACE_SPACING, gaps).astype(np.float32)
 
 
 def _outer_surface(samples: Samples) -> Samples:

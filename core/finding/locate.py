@@ -5,23 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import HeadfitError, NoFaceError
+from ..errors import NO_FACE, NoFaceError
+from ..fitting.anchors import Anchors
 from ..fitting.fitter import Fitter
-from ..geometry.mesh import dots, lengths
+from ..fitting.space import Basis
+from ..geometry.mesh import lengths
 from ..geometry.similarity import Similarity, fit_similarity
 from ..sampling import Sampler
-from ..target import Target
+from ..target import glimpse
 from .finder import KEY_POINTS, FinderNetwork, Guess, guesses_by_size
 
-NO_FACE = (
-    "No human face found. Check that the mesh shows the eyes, nose and mouth; for a stylised "
-    "or partial face, give three or more landmarks."
-)
-PROMISING_ODDS = 1.0
-MOST_CHECKS = 14
-SURE = 0.64
-PLAUSIBLE = 0.5
-ODDS_WEIGHT = 0.015
+_PROMISING_ODDS = 1.0
+_ODDS_WEIGHT = 0.015
+_MOST_DOUBTFUL_CHECKS = 14
+_SURE, _PLAUSIBLE = 0.62, 0.5  # a candidate's score
+_USUAL_SIZE_ERROR = 0.15
+_PIN_SPAN = 30.0  # mm
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,47 +38,43 @@ def locate_face(
     checked: list[Candidate] = []
     doubtful: list[Guess] = []
     for guesses in guesses_by_size(sampler, network):
-        checked += [check(sampler, g, fitter) for g in guesses if g.odds > PROMISING_ODDS]
-        doubtful += [g for g in guesses if g.odds <= PROMISING_ODDS]
-        if any(candidate.score > SURE for candidate in checked):
+        checked += [check(sampler, g, fitter) for g in guesses if g.odds > _PROMISING_ODDS]
+        doubtful += [g for g in guesses if g.odds <= _PROMISING_ODDS]
+        if any(candidate.score > _SURE for candidate in checked):
             break
     else:
         doubtful.sort(key=lambda guess: -guess.odds)
-        checked += [check(sampler, guess, fitter) for guess in doubtful[:MOST_CHECKS]]
+        checked += [check(sampler, guess, fitter) for guess in doubtful[:_MOST_DOUBTFUL_CHECKS]]
     best = max(checked, key=lambda candidate: candidate.score, default=None)
-    if best is None or best.score < PLAUSIBLE:
+    if best is None or best.score < _PLAUSIBLE:
         raise NoFaceError(NO_FACE)
     to_head = best.to_scan.inverse()
     others = [c for c in checked if lengths(to_head.apply(c.to_scan.translation)) > 120]
-    return best.to_scan, any(candidate.score > SURE for candidate in others)
+    return best.to_scan, any(candidate.score > _SURE for candidate in others)
 
 
 def check(sampler: Sampler, guess: Guess, fitter: Fitter) -> Candidate:
-    key_points = fitter.space.anatomy.mean_landmarks[KEY_POINTS]
-    to_scan = fit_similarity(key_points, guess.key_points)
-
-    def spacing(points: Floats) -> Floats:
-        spokes = points - key_points.mean(axis=0)
-        return np.where(dots(spokes, spokes) < 115**2, np.float32(3), np.float32(np.inf))
-
-    samples = sampler.around(to_scan, spacing)
-    if len(samples) < 100:
+    to_scan = fit_similarity(fitter.space.anatomy.mean_landmarks[KEY_POINTS], guess.key_points)
+    if (target := glimpse(sampler, to_scan)) is None:
         return Candidate(to_scan, 0)
-    target = Target(samples.points, samples.normals, samples.areas, to_scan)
-    state, cover = fitter.rough(target)
-    drift = max(abs(np.log(state.pose.scale)) - 0.15, 0)
-    return Candidate(
-        to_scan @ state.pose, float(cover - drift + ODDS_WEIGHT * np.clip(guess.odds, -3, 8))
-    )
+    state, cover = fitter.rough(target, [])
+    drift = max(abs(np.log(state.pose.scale)) - _USUAL_SIZE_ERROR, 0)
+    score = cover - drift + _ODDS_WEIGHT * np.clip(guess.odds, -3, 8)
+    return Candidate(to_scan @ state.pose, float(score))
 
 
-def pose_from_pins(on_model: Floats, on_scan: Floats) -> Similarity:
-    """The map from the head frame to the scan, from three or more pairs of points (n, 3)."""
-    for points in (on_model, on_scan):
-        spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
-        if not spreads[1] > 0.08 * spreads[0]:
-            raise HeadfitError(
-                "The given landmarks lie on one line, which leaves the pose open. "
-                "Add one off that line, such as an eye corner or the chin."
-            )
-    return fit_similarity(on_model, on_scan)
+def fix_a_pose(on_model: Floats, on_scan: Floats) -> bool:
+    """Whether pairs of points (n, 3) are far enough apart, and off one line, to place a head."""
+    if len(on_model) < 3:
+        return False
+    model, scan = (np.linalg.svd(x - x.mean(axis=0), compute_uv=False) for x in (on_model, on_scan))
+    return bool(model[0] > _PIN_SPAN and model[1] > _PIN_SPAN / 3 and scan[1] > 0.05 * scan[0])
+
+
+def pose_from_pins(sampler: Sampler, pinned: Basis, points: Floats, fitter: Fitter) -> Similarity:
+    """The map from the head frame to the scan, from `points` (n, 3) and the surface round them."""
+    to_scan = fit_similarity(pinned.mean, points)
+    if (target := glimpse(sampler, to_scan)) is None:
+        return to_scan
+    anchors = Anchors(pinned, to_scan.inverse().apply(points), np.ones(len(points)))
+    return to_scan @ fitter.rough(target, [anchors])[0].pose

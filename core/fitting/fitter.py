@@ -55,13 +55,13 @@ class Fitter:
         self._seams = Seams(space)
         self._not_scalp = (~space.model.regions["scalp"]).astype(np.float32)
 
-    def rough(self, target: Target) -> tuple[State, float]:
+    def rough(self, target: Target, anchors: list[Anchors]) -> tuple[State, float]:
         """A quick fit to samples with unsigned normals, and the share of the face they cover."""
 
         def match(state: State, level: Level) -> list[Pulls]:
             return [self._rough.match(target, state, level.tolerance, None)]
 
-        state = self._descend(self._start(), ROUGH, match, [], neutral=True)
+        state = self._descend(self._start(), ROUGH, match, anchors, neutral=True)
         inliers = np.sqrt(self._rough.match(target, state, 2.0, None).weights)
         return state, float(inliers.sum() / len(self._rough.basis.mean))
 

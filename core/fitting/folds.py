@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ints
-from ..geometry.mesh import area_normals, dots, unit_vectors
+from ..geometry.mesh import area_normals, dots, lengths, unit_vectors
 from ..model.morphable import MorphableModel
 
 _FLAT, _FOLDED = 0.2, -0.3  # cosines between neighbouring triangles
@@ -26,7 +26,9 @@ class Folds:
         self._pairs = self._pairs[:, self._cosines(model.mean) > _FLAT]
         starts, ends = model.triangles.ravel(), np.roll(model.triangles, 1, axis=1).ravel()
         size = len(model.mean)
-        links = sparse.csr_array((np.ones(len(starts), np.float32), (starts, ends)), (size, size))
+        # Short edges are stiff: they fold under a change that long ones would not notice.
+        weights = 1 / (lengths(model.mean[starts] - model.mean[ends]) + 0.05) ** 2
+        links = sparse.csr_array((weights, (starts, ends)), (size, size))
         self._links = links + links.T
 
     def find(self, head: Floats) -> Ints:

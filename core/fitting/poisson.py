@@ -8,15 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..geometry.closest import closest_in_triangles
 from ..geometry.mesh import area_normals, dots, lengths, sum_by, unit_vectors
 from ..geometry.points import quick_tree
 from ..geometry.surface_points import SurfacePoints
 from ..sampling import Samples
+from ..settings import Settings
 from .contacts import Contacts
 from .folds import Folds
-from .matching import closest_compatible, conforming, inlier_shares
+from .matching import NOISY_NORMALS, closest_compatible, conforming, inlier_shares
 from .membrane import Membrane
 from .space import ShapeSpace
 
@@ -33,20 +34,21 @@ class Round:
     reaches: tuple[float, ...]
 
 
-ROUNDS = (Round(7, 2.5, (5,)), Round(2, 1.5, (2, 1)))
-HAIR_ROUNDS = (Round(7, 3, (12,)), Round(7, 3, (7,)))
-SMOOTHEST, FINEST = 5.0, 0.3
-OFF_FACE = 2.0
+ROUNDS = (Round(7, 2.5, (5,)), Round(3, 1.5, (2.2,)), Round(1, 1.2, (1, 1)))
+QUICK_ROUNDS = (Round(5, 2.0, (1.5,)),)
+_HAIR_ROUNDS = (Round(7, 3, (12,)), Round(7, 3, (7,)))
+SMOOTHEST, FINEST = 4.0, 0.25  # mm: the finest reach at no detail and at full detail
+_HAIR_SLACK = 12.0
+_LEANING = 0.1
 _PIN_WEIGHT = 3000.0
 
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """Scan samples, each with its spot and triangle on the head."""
+    """Scan samples, each with its spot on the head."""
 
     samples: Samples
     spots: SurfacePoints
-    triangles: Ints
 
 
 class Deformer:
@@ -63,47 +65,45 @@ class Deformer:
         # Scanners blur the ears' thin folds, and following that closely would crumple them.
         softness = np.where(regions["ears"], 0.12, 1 - 0.6 * off_face)
         self._follows = softness * (regions["skin"] & ~regions["mouth_lining"])
-        self._slack = 1 + (OFF_FACE - 1) * off_face
+        self._slack = 1 + off_face
 
     def deform(
         self,
         fitted: Floats,
         samples: Samples,
-        pins: tuple[SurfacePoints, Floats],
-        *,
-        detail: float,
         bare: Floats,
-        follow_hair: bool,
-        rounds: tuple[Round, ...] | None = None,
+        pins: tuple[SurfacePoints, Floats],
+        settings: Settings,
+        rounds: tuple[Round, ...],
     ) -> Floats:
-        """The head (v, 3) drawn from `fitted` onto `samples` and `pins`, all in the head frame."""
+        """The head (v, 3) drawn from `fitted` onto `samples` and `pins`, all in the head frame.
+
+        `bare` (v,) says how far the scan shows skin at each vertex.
+        """
         membrane = self._membrane
         stiffness = membrane.stiffness(fitted)
-        finest = SMOOTHEST * (FINEST / SMOOTHEST) ** detail
-        slack = np.where(self._scalp & follow_hair, 12, self._slack)
-        bare = np.maximum(bare, self._scalp & follow_hair)
+        finest = SMOOTHEST * (FINEST / SMOOTHEST) ** settings.detail
+        hair = self._scalp & settings.follow_hair
+        slack, bare = np.where(hair, _HAIR_SLACK, self._slack), np.maximum(bare, hair)
         moves, head = np.zeros((membrane.size, 3), np.float32), fitted
-        for stage in (HAIR_ROUNDS if follow_hair else ()) + (rounds or ROUNDS):
+        for stage in (_HAIR_ROUNDS if settings.follow_hair else ()) + rounds:
             chosen = samples[np.arange(0, len(samples), stage.stride)]
             matches = self._matches(head, chosen, 3 * stage.tolerance * float(slack.max()))
             corner = matches.spots.corners[:, 0]
             for reach in stage.reaches:
                 gaps, normals, weights = self._gaps(head, matches, stage.tolerance * slack[corner])
-                weights *= (
-                    stage.stride
-                    * self._follows[corner]
-                    * np.maximum(bare[corner], 0.1 * self._leans_in[corner] * (gaps < 0))
-                )
-                weights /= max(reach * finest, 0.5 * reach) ** 2 if reach > 1 else finest**2
+                say = np.maximum(bare[corner], _LEANING * self._leans_in[corner] * (gaps < 0))
+                smoothing = max(reach * finest, reach - 1)
+                weights *= say * self._follows[corner] * stage.stride / smoothing**2
                 loads = self._spread(matches.spots, gaps[:, None] * normals, weights)
-                loads += self._spread(
-                    pins[0], pins[1] - pins[0].on(head), np.full(len(pins[1]), _PIN_WEIGHT)
-                )
-                moves = membrane.solve(
-                    stiffness, loads[:, 0], loads[:, :1] * moves + loads[:, 1:], moves
-                )
+                loads += self._pin_loads(head, *pins)
+                pulls = loads[:, :1] * moves + loads[:, 1:]
+                moves = membrane.solve(stiffness, loads[:, 0], pulls, moves)
                 head = fitted + moves.take(membrane.nodes, axis=0)
         return self._folds.smooth_out(self._contacts.resolve(head))
+
+    def _pin_loads(self, head: Floats, spots: SurfacePoints, points: Floats) -> Floats:
+        return self._spread(spots, points - spots.on(head), np.full(len(points), _PIN_WEIGHT))
 
     def _matches(self, head: Floats, samples: Samples, reach: float) -> Matches:
         corners = head.take(self._triangles, axis=0)
@@ -115,7 +115,7 @@ class Deformer:
         found = nearest >= 0
         samples, triangles = samples[found], nearest[found]
         weights = closest_in_triangles(samples.points, corners.take(triangles, axis=0))
-        return Matches(samples, SurfacePoints(self._triangles[triangles], weights), triangles)
+        return Matches(samples, SurfacePoints(self._triangles[triangles], weights))
 
     def _gaps(
         self, head: Floats, matches: Matches, tolerances: Floats
@@ -124,13 +124,12 @@ class Deformer:
         normals = unit_vectors(area_normals(head, matches.spots.corners))
         spokes = matches.samples.points - matches.spots.on(head)
         gaps = dots(spokes, normals)
-        trust = conforming(dots(normals, matches.samples.normals) + 0.2)
+        trust = conforming(dots(normals, matches.samples.normals) + NOISY_NORMALS)
+        distances = np.maximum(np.abs(gaps), lengths(spokes) - 1.5)
         return (
             gaps,
             normals,
-            matches.samples.areas
-            * trust
-            * inlier_shares(np.maximum(np.abs(gaps), lengths(spokes) - 1.5), tolerances) ** 2,
+            matches.samples.areas * trust * inlier_shares(distances, tolerances) ** 2,
         )
 
     def _spread(self, spots: SurfacePoints, moves: Floats, weights: Floats) -> Floats:
