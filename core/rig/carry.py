@@ -11,6 +11,7 @@ from .graph import fade
 from .openings import FEATURES
 from .skeleton import skeleton_of
 
+_NECK = (0.0, 70.0)  # mm below the chin, between which a wrapped mesh returns to its own shape
 _TOUCHING = 1.0  # mm between lids or lips that count as shut
 
 
@@ -35,9 +36,11 @@ def wrap(binding: Binding, measured: Mask, other: Floats) -> ShapeKeys:
     """One key that gives the bound mesh the shape of `other` (v, 3), a head of the same model.
 
     `measured` (v,) marks where the mesh's own head lies on it. There the mesh lands exactly on
-    the other head; elsewhere it keeps its distance.
+    the other head; elsewhere it keeps its distance. The body, and the seam to it, stay.
     """
     motions = (other - binding.head)[None].astype(np.float32)
+    drop = skeleton_of(binding.model).landmark("chin", binding.head)[1] - binding.rest[:, 1]
+    on_head = fade(drop, *_NECK) * ~binding.beyond
     moved = binding.skin_motion(motions, binding.beyond)
 
     exact = binding.spots.on(measured[:, None].astype(float))[:, 0]
@@ -47,6 +50,7 @@ def wrap(binding: Binding, measured: Mask, other: Floats) -> ShapeKeys:
     landing = _on_smooth_surface(binding.spots, other, binding.normals)
     misses = (landing - binding.rest - moved[0]) * (exact * binding.on_skin)[:, None]
     moved[0] += binding.graph.fill(misses, (binding.on_skin | binding.beyond) & binding.parts.skin)
+    moved[0] *= on_head[:, None]
 
     for name, opening in binding.openings.items():
         theirs = skeleton_of(binding.model).openings[name]

@@ -118,9 +118,10 @@ def _shut_lids(
     travel = before - lids.gaps(posed)
     closing = travel > _SHUT
     if closing.any():
-        # Going further along the same path looks better than being bent into place.
-        needed = np.quantile((before[closing] + _LID_OVERLAP) / travel[closing], 0.7)
-        posed = rest + (posed - rest) * float(np.clip(needed, 0, _LONGEST_BLINK))
+        # Going further or less far along the same path looks better than being bent into place.
+        needed = (before + _LID_OVERLAP) / np.where(closing, travel, np.nan)
+        factors = lids.across(rest, np.clip(needed, 0, _LONGEST_BLINK))
+        posed = rest + (posed - rest) * factors[:, None]
     posed = lids.limited(posed, most=-_LID_OVERLAP)
     if eyeball is None:
         return posed

@@ -103,6 +103,14 @@ class Opening:
         moved[:, 1] += self.lift * np.interp(points[:, 0], self._columns(points), wishes, 0, 0)
         return moved
 
+    def across(self, points: Floats, values: Floats) -> Floats:
+        """The columns' `values`, some of them NaN, smoothed and spread over `points`."""
+        known = np.isfinite(values)
+        columns = self._columns(points)
+        filled = np.pad(np.interp(columns, columns[known], values[known]), 2, "edge")
+        spread: Floats = np.interp(points[:, 0], columns, np.convolve(filled, _SMOOTHING, "valid"))
+        return spread
+
     def limited(
         self, points: Floats, least: Floats | float = -np.inf, most: Floats | float = np.inf
     ) -> Floats:

@@ -29,15 +29,7 @@ _FLAT_NORMAL = np.array([0.5, 0.5, 1.0])
 _PLAIN_SKIN = np.array([0.72, 0.62, 0.56])
 _MOUTH, _TONGUE, _TEETH = (0.50, 0.22, 0.22), (0.72, 0.38, 0.38), (0.88, 0.85, 0.76)
 _EYE_RADII = (1.7, 2.1, 4.8, 5.6, 6.2)  # mm from the line of sight
-_EYE_COLOURS = np.array(
-    [
-        (0.02, 0.02, 0.02),
-        (0.30, 0.19, 0.10),
-        (0.36, 0.27, 0.17),
-        (0.14, 0.11, 0.09),
-        (0.86, 0.83, 0.80),
-    ]
-)
+_IRIS, _WHITE = (0.33, 0.23, 0.14), (0.80, 0.77, 0.73)
 
 
 def cage(model: MorphableModel, registration: Registration) -> Floats:
@@ -84,7 +76,7 @@ class Painter:
         image = self._image(self._spots.on(self._guessed_colours(samples[:, :3], seen)))
         if baked is not None:
             self._lay_over(image, baked, seen)
-        self._paint_eyes(image)
+        self._paint_eyes(image, baked)
         return image
 
     def normals(self, baked: Floats) -> Floats:
@@ -133,7 +125,7 @@ class Painter:
             return np.median(samples[seen & region], axis=0) if (seen & region).any() else otherwise
 
         skin = usual(regions["face"], _PLAIN_SKIN)
-        on_scalp = fade(graph.distances(regions["scalp"], 15.0), 0.0, 15.0)[:, None]
+        on_scalp = fade(graph.distances(regions["scalp"], _FORGET), 0.0, _FORGET)[:, None]
         plain = skin + on_scalp * (usual(regions["scalp"], skin) - skin)
         inland = graph.distances(regions["exposed"] & ~seen & ~regions["face"], _FEATHER)
         sure = seen & (inland == _FEATHER)
@@ -144,7 +136,7 @@ class Painter:
         colours += depth[:, None] * (_MOUTH - colours)
         colours[regions["teeth_upper"] | regions["teeth_lower"]] = _TEETH
         colours[self._gums()] = colours[regions["tongue"]] = _TONGUE
-        colours[regions["eye_left"] | regions["eye_right"]] = _EYE_COLOURS[-1]
+        colours[regions["eye_left"] | regions["eye_right"]] = _WHITE
         return colours
 
     def _gums(self) -> Mask:
@@ -157,14 +149,35 @@ class Painter:
                 gums |= piece & (np.ptp(across[piece]) > 0.8 * np.ptp(across[row]))
         return gums
 
-    def _paint_eyes(self, image: Floats) -> None:
-        """A scan shows only a sliver of each eye, which would slide about as the eye turns."""
-        corners, mean = corner_triangles(self.model), self.model.mean
-        for eye in (self.model.regions[name] for name in BLINKS if self.model.regions[name].any()):
-            chosen = eye[self.model.triangles[:, 0]]
+    def _paint_eyes(self, image: Floats, baked: Floats | None) -> None:
+        """A scan shows only a sliver of each eye, so they are drawn whole, in its colours."""
+        model, corners = self.model, corner_triangles(self.model)
+        eyes = [model.regions[name] for name in BLINKS if model.regions[name].any()]
+        found = []
+        for eye in eyes:
+            chosen = eye[model.triangles[:, 0]]
             hits = texels(self.uvs, corners[chosen], self.size).hits
-            spots = SurfacePoints(self.model.triangles[chosen][hits.triangles], hits.weights)
-            spokes = spots.on(mean) - sphere_centre(mean[eye])
+            spots = SurfacePoints(model.triangles[chosen][hits.triangles], hits.weights)
+            spokes = spots.on(model.mean) - sphere_centre(model.mean[eye])
             radii = np.where(spokes[:, 2] > 0, lengths(spokes[:, :2]), np.inf)
-            for channel, shades in enumerate(_EYE_COLOURS.T):
-                image.reshape(-1, 4)[hits.pixels, channel] = np.interp(radii, _EYE_RADII, shades)
+            found.append(
+                (hits.pixels, radii, self.registration.measured[spots.corners].all(axis=1))
+            )
+        if not found:
+            return
+        pixels, radii, seen = map(np.concatenate, zip(*found, strict=True))
+        samples = np.zeros((len(pixels), 4)) if baked is None else baked.reshape(-1, 4)[pixels]
+        seen = seen & (samples[:, 3] > 0.9)
+        for channel, shades in enumerate(_eye_colours(samples[seen, :3], radii[seen]).T):
+            image.reshape(-1, 4)[pixels, channel] = np.interp(radii, _EYE_RADII, shades)
+
+
+def _eye_colours(samples: Floats, radii: Floats) -> Floats:
+    """A colour for each of _EYE_RADII. The scan's count only if they look like an open eye's."""
+    iris, white = np.array(_IRIS), np.array(_WHITE)
+    inner, outer = samples[radii < _EYE_RADII[2]], samples[radii > _EYE_RADII[-1]]
+    if len(inner) and len(outer):
+        dark, bright = np.quantile(inner, 0.4, axis=0), np.quantile(outer, 0.9, axis=0)
+        if dark.mean() < 0.6 * bright.mean():
+            iris, white = dark, white * np.clip(bright.max() / white.max(), 0.7, 1)
+    return np.array([0.1 * iris, 0.85 * iris, 1.1 * iris, 0.5 * iris, white])

@@ -133,6 +133,7 @@ def stored(head: bpy.types.Object, name: str) -> Floats:
 
 
 def store(head: bpy.types.Object, name: str, values: Floats) -> None:
+    shape_state(head).pop(name, None)  # bytes written over others would end at their first zero
     shape_state(head)[name] = values.astype(np.float32).tobytes()
 
 

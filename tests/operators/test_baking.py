@@ -1,0 +1,168 @@
+"""Baking, and what exports carry."""
+
+import numpy as np
+import pytest
+from harness.rigging import key_names, key_offsets, landmark
+from harness.scenes import add_exact_head, add_mesh, select
+
+from headfit.core.model.arkit import ARKIT_NAMES
+from headfit.core.simulation.simulator import Recipe, Simulator
+from headfit.formats.models.library import load_model
+from headfit.scene import meshes, results
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model("starter")
+
+
+def pattern(points):
+    """Red and green count off a head-frame point's x and y: a level is about 0.8 mm."""
+    return np.column_stack(
+        [(points[:, :2] + [100, 130]) / 200, np.full((len(points), 2), [0.3, 1])]
+    )
+
+
+def paint(obj, colours):
+    layer = obj.data.color_attributes.new("paint", "FLOAT_COLOR", "POINT")
+    meshes.write(layer.data, "color_srgb", colours.clip(0, 1), np.float32)
+
+
+def bake(bpy, size=512, normal_map=False):
+    options = bpy.context.scene.headfit_character
+    options.texture_size, options.normal_map = str(size), normal_map
+    bpy.ops.headfit.bake_textures()
+
+
+def image_into(material, socket):
+    node = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+    node = node.inputs[socket].links[0].from_node
+    return (node if node.type == "TEX_IMAGE" else node.inputs["Color"].links[0].from_node).image
+
+
+def at_vertices(head, socket="Base Color"):
+    image = image_into(head.active_material, socket)
+    size = image.size[0]
+    pixels = np.empty(size * size * 4, np.float32)
+    image.pixels.foreach_get(pixels)
+    column, row = (meshes.uvs(head.data) * size).astype(int).T
+    values = np.zeros((len(head.data.vertices), 3))
+    values[meshes.polygons(head.data)[1]] = pixels.reshape(size, size, 4)[row, column, :3]
+    return values
+
+
+def inventory(bpy):
+    return [
+        len(getattr(bpy.data, kind))
+        for kind in ("scenes", "objects", "meshes", "images", "materials")
+    ]
+
+
+@pytest.mark.parametrize(("scanner", "size"), [("range", 1024), ("cloud", 512)])
+def test_a_pattern_arrives_within_two_millimetres(bpy, model, monkeypatch, scanner, size):
+    monkeypatch.setattr("headfit.scene.rig.baking._TILE", 512)
+    made = Simulator(model).scan(2, Recipe(scanner=scanner, expression="smile", hair=0, props=()))
+    to_true = made.to_scan.inverse()
+    paint(
+        add_mesh("scan", made.scan.points, made.scan.triangles),
+        pattern(to_true.apply(made.scan.points)),
+    )
+    bpy.ops.headfit.register_head()
+    bpy.ops.headfit.neutralize()
+    bake(bpy, size)
+    head = bpy.context.active_object
+    fit, colours = results.registration_of(head), at_vertices(head)
+    misses = (
+        np.linalg.norm(colours - pattern(to_true.apply(fit.scan_vertices))[:, :3], axis=1) * 200
+    )
+    assert np.quantile(misses[fit.measured & model.regions["face"]], 0.95) < 2
+    unseen = ~fit.measured & model.regions["scalp"]
+    assert np.abs(colours[unseen, 2] - 0.3).max() < 0.05
+
+
+def test_a_metal_texture_is_baked_and_the_scene_is_as_it_was(bpy, model):
+    scan, head = add_exact_head(model)
+    scan.data.uv_layers.new()
+    scan.data.materials.append(material := bpy.data.materials.new("metal"))
+    material.use_nodes = True
+    nodes = material.node_tree.nodes
+    nodes["Principled BSDF"].inputs["Metallic"].default_value = 1
+    texture = nodes.new("ShaderNodeTexImage")
+    texture.image = bpy.data.images.new("blue", 2, 2)
+    texture.image.pixels = [0.2, 0.4, 0.8, 1] * 4
+    material.node_tree.links.new(
+        texture.outputs["Color"], nodes["Principled BSDF"].inputs["Base Color"]
+    )
+    scan.hide_render = True
+    scan.hide_set(True)
+    scene, before = bpy.context.scene, inventory(bpy)
+    settings = scene.render.engine, scene.cycles.samples, scene.render.bake.use_selected_to_active
+
+    bpy.ops.ed.undo_push()
+    bpy.context.scene.headfit_character.texture_size = "512"
+    bpy.ops.headfit.bake_textures("EXEC_DEFAULT", True)
+    assert np.abs(at_vertices(head)[model.regions["nose"]] - [0.2, 0.4, 0.8]).mean() < 0.01
+    assert np.subtract(inventory(bpy), before).tolist() == [0, 0, 0, 2, 1]
+    assert settings == (
+        scene.render.engine,
+        scene.cycles.samples,
+        scene.render.bake.use_selected_to_active,
+    )
+    assert (bpy.context.selected_objects, len(nodes)) == ([head], 3)
+    bpy.ops.ed.undo()
+    assert inventory(bpy) == before
+
+
+@pytest.mark.parametrize("inside_out", [False, True])
+def test_the_normal_map_shows_a_bump_that_the_head_lacks(bpy, model, inside_out):
+    scan, head = add_exact_head(model)
+    fit = results.registration_of(head)
+    top = landmark(model, "nose_root", fit.vertices) + np.array([0, 35, 0])
+    spokes = fit.vertices - top
+    rise = 2 * np.exp(-(spokes[:, :2] ** 2).sum(axis=1) / 100) * (spokes[:, 2] > -30)
+    meshes.set_positions(scan.data, fit.to_scan.apply(fit.vertices + rise[:, None] * [0, 0, 1]))
+    if inside_out:
+        scan.data.flip_normals()
+    bake(bpy, normal_map=True)
+    tilt = at_vertices(head, "Normal") - [0.5, 0.5, 1]
+    flank = (rise > 0.6) & (rise < 1.6) & model.regions["skin"]
+    assert np.corrcoef(tilt[flank, 0], spokes[flank, 0])[0, 1] > 0.9
+    assert np.abs(tilt[model.regions["nose"] & (rise < 0.01)]).mean() < 0.01
+
+
+def test_what_cannot_be_baked_is_refused_and_leaves_nothing(bpy, model):
+    scan, _ = add_exact_head(model)
+    with pytest.raises(RuntimeError, match="nothing to bake"):
+        bake(bpy)
+    scan.data.materials.append(material := bpy.data.materials.new("lost"))
+    material.use_nodes = True
+    texture = material.node_tree.nodes.new("ShaderNodeTexImage")
+    texture.image = bpy.data.images.new("lost", 2, 2)
+    texture.image.source, texture.image.filepath = "FILE", "//lost.jpg"
+    shader = material.node_tree.nodes["Principled BSDF"]
+    material.node_tree.links.new(texture.outputs["Color"], shader.inputs["Base Color"])
+    before = inventory(bpy)
+    with pytest.raises(RuntimeError, match=r"lost\.jpg"):
+        bake(bpy)
+    assert inventory(bpy) == before
+
+
+@pytest.mark.parametrize(("suffix", "importer"), [("glb", "gltf"), ("fbx", "fbx")])
+def test_exports_carry_the_keys_and_textures(bpy, model, tmp_path, suffix, importer):
+    scan, head = add_exact_head(model)
+    paint(scan, pattern(results.registration_of(head).vertices))
+    bake(bpy, normal_map=True)
+    bpy.ops.headfit.add_expressions()
+    colour = at_vertices(head).mean(axis=0)
+    jaw = np.linalg.norm(key_offsets(head, "jawOpen"), axis=1).max()
+    bpy.ops.headfit.export_head(filepath=str(tmp_path / f"head.{suffix}"))
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    getattr(bpy.ops.import_scene, importer)(filepath=str(tmp_path / f"head.{suffix}"))
+    (back,) = bpy.data.objects
+    select(back)
+    assert sorted(key_names(back)) == sorted(ARKIT_NAMES)
+    opened = key_offsets(back, "jawOpen") @ meshes.world_matrix(back)[:3, :3].T
+    assert np.linalg.norm(opened, axis=1).max() == pytest.approx(jaw, rel=0.01)
+    np.testing.assert_allclose(at_vertices(back).mean(axis=0), colour, atol=0.03)
+    assert at_vertices(back, "Normal")[:, 2].mean() > 0.95
