@@ -6,14 +6,13 @@ import bpy
 import numpy as np
 
 from headfit.core.geometry.similarity import Similarity
-from headfit.core.landmarks.names import INNER, MULTI_PIE
-from headfit.core.landmarks.points import Landmarks
-from headfit.core.registration import Registration
-from headfit.core.settings import Settings
+from headfit.core.landmarks.names import INNER
 from headfit.core.simulation.simulator import Recipe, Simulator
 from headfit.formats.models.library import load_model
 from headfit.scene import heads, landmarks, meshes, state
 from headfit.scene.scans import Source
+
+from .registrations import exact_head
 
 
 def select(*objects):
@@ -43,27 +42,8 @@ def add_exact_head(model, seed=0, name="scan", expression=None):
     Nothing is fitted, so this is quick. Returns the scan and the head.
     """
     identity = np.random.default_rng(seed).normal(size=len(model.identity))
-    expression = np.zeros(len(model.expression)) if expression is None else expression
-    vertices = model.shape(identity, expression)
     to_scan = Similarity(heads.Y_UP_TO_Z_UP.rotation, 0.001, np.array([0.3 * seed, 0.1, 1.6]))
-    points = model.landmark_sets[MULTI_PIE]
-    spots = points.spots.on(to_scan.apply(vertices))
-    registration = Registration(
-        model_name=model.name,
-        model_hash=model.content_hash,
-        identity=identity,
-        expression=expression,
-        vertices=vertices,
-        deformation=np.zeros_like(vertices),
-        to_scan=to_scan,
-        measured=model.regions["exposed"],
-        landmarks=Landmarks(points.names, spots, np.ones(len(spots)), np.zeros(len(spots), bool)),
-        pins={},
-        settings=Settings(),
-        verdict="good",
-        message="The head lies on the scan.",
-        surface_error=0.0,
-    )
+    registration = exact_head(model, identity, expression=expression, to_scan=to_scan)
     scan = add_mesh(name, registration.scan_vertices, model.triangles)
     source = Source.as_placed([scan])
     head = heads.create_head(bpy.context, f"{name}.head", model, registration, source)

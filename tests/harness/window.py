@@ -121,6 +121,7 @@ def run(*scenarios):
     bpy.context.preferences.system.viewport_aa = "FXAA"
 
     def play():
+        vars(sys).pop("last_value", None)
         window = Window()
         yield from window.press("ESC")
         for scenario in scenarios:
@@ -131,6 +132,7 @@ def run(*scenarios):
     def tick(steps=play()):  # noqa: B008
         try:
             next(steps)
+            assert not hasattr(sys, "last_value"), "a panel or an overlay raised; see above"
         except StopIteration:
             bpy.ops.wm.quit_blender()
             return None

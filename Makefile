@@ -1,0 +1,80 @@
+# Every environment is made on first use, under build/. docs/development.md explains each target.
+
+PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
+PYTHON313 ?= python3.13
+BLENDER ?= blender
+
+ZIP := build/headfit.zip
+SHIPPED := $(wildcard *.py *.toml) tools/build_extension.py \
+	$(shell find assets batch cli core formats operators panels scene -name __pycache__ -prune -o -print)
+BLENDER_TESTS := tests/scene tests/operators tests/panels
+
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+export OMP_NUM_THREADS := 1
+export OPENBLAS_NUM_THREADS := 1
+
+.PHONY: demo test dist lint test-python test-oldest test-bpy45 test-bpy52 test-blender test-window clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+demo: $(ZIP)
+	build/bpy45/bin/python tools/demo.py $(ZIP) build/demo $(if $(SCAN),"$$SCAN")
+
+test: lint test-python test-bpy45
+
+dist: build/bpy45/ready
+	build/bpy45/bin/python tools/build_extension.py
+
+lint: build/dev/ready
+	build/dev/bin/ruff check
+	build/dev/bin/ruff format --check
+	mkdir -p build/lint && ln -sfn ../.. build/lint/headfit
+	PYTHONPATH=build/lint build/dev/bin/lint-imports --no-cache
+	build/dev/bin/mypy
+
+test-python: build/dev/ready
+	build/dev/bin/python -m pytest
+
+test-oldest: build/oldest/ready
+	build/oldest/bin/python -m pytest tests/core
+
+test-bpy45 test-bpy52: test-%: build/%/ready $(ZIP)
+	HEADFIT_ZIP=$(ZIP) build/$*/bin/python -m pytest $(BLENDER_TESTS)
+
+# The next two run in a Blender executable, with a profile and test tools of their own.
+in-blender = BLENDER_USER_RESOURCES="$(CURDIR)/build/$@" HEADFIT_HOME="$(CURDIR)/build/$@/home" HEADFIT_ZIP=$(ZIP)
+
+test-blender: $(ZIP)
+	rm -rf build/$@ && mkdir build/$@
+	version=$$($(in-blender) "$(BLENDER)" --background --python-expr \
+		"import sys; print('python=%d.%d' % sys.version_info[:2])" | sed -n 's/^python=//p') && \
+	build/bpy45/bin/pip install --quiet --group test --only-binary :all: \
+		--python-version "$$version" --target build/$@/scripts/modules
+	$(in-blender) "$(BLENDER)" --background --python-exit-code 1 \
+		--python tests/harness/in_blender.py -- tests/core $(BLENDER_TESTS)
+
+test-window: $(ZIP)
+	rm -rf build/$@ && mkdir build/$@
+	$(in-blender) HEADFIT_SCREEN="$(CURDIR)/build/$@" \
+		xvfb-run --auto-servernum --server-args "-screen 0 1400x900x24 -fbdir build/$@" \
+		"$(BLENDER)" --enable-event-simulate --window-geometry 0 0 1400 900 --python-exit-code 1 \
+		--python tests/window/scenarios.py
+
+clean:
+	rm -rf build dist
+
+$(ZIP): build/bpy45/ready $(SHIPPED)
+	build/bpy45/bin/python tools/build_extension.py --local $@
+
+build/dev/ready: INSTALL := --group test --group lint --editable '.[plots,dask]'
+build/oldest/ready: INSTALL := --group oldest --editable .
+build/bpy45/ready: INSTALL := --group blender45
+build/bpy52/ready: INSTALL := --group blender52
+build/bpy52/ready: override PYTHON := $(PYTHON313)
+
+build/%/ready: pyproject.toml
+	"$(PYTHON)" -m venv --clear build/$*
+	build/$*/bin/python -m pip install --quiet 'pip>=25.1'
+	build/$*/bin/python -m pip install --quiet --no-compile $(INSTALL)
+	$(if $(filter bpy%,$*),tools/system_libraries.sh build/$*/bin/python)
+	touch $@

@@ -1,0 +1,185 @@
+"""What only a real window can show. Run with `make test-window`."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from harness.window import run
+
+SUZANNE = {
+    "nose_tip": (0, -0.85, -0.2),
+    "eye_right_outer": (-0.53, -0.71, 0.25),
+    "eye_left_outer": (0.53, -0.71, 0.25),
+    "mouth_right": (-0.2, -0.7, -0.77),
+    "mouth_left": (0.2, -0.7, -0.77),
+    "chin": (0, -0.64, -0.95),
+    "nose_root": (0, -0.75, 0.25),
+}
+
+
+def picture(name):
+    return Path(os.environ.get("HEADFIT_PICTURES", os.environ["HEADFIT_SCREEN"]), f"{name}.png")
+
+
+def sidebar(window, down):
+    region = window.region("UI")
+    return region.x + region.width // 3, region.y + region.height - down
+
+
+def register_drag_and_undo(window):
+    from harness.scenes import world_landmarks
+
+    from headfit.scene import results
+
+    def fit():
+        return results.registration_of(bpy.data.objects["Sample Scan.head"])
+
+    def corner():
+        return world_landmarks(bpy.data.objects["Sample Scan.head"])[54]
+
+    yield from window.open_sidebar()
+    with window.in_viewport():
+        bpy.ops.headfit.add_sample_scan("INVOKE_DEFAULT", True)
+    yield
+    yield from window.click(sidebar(window, 54))
+    yield from window.wait()
+    assert fit().verdict == "good"
+    yield from window.look_at((0.03, 0, -0.02), 0.45)
+    yield from window.screenshot(picture("registered"))
+
+    before, vertices = corner(), fit().vertices
+    start = window.pixel(before)
+    end = start[0] + 14, start[1] + 6
+    yield from window.click(start)
+    assert not fit().pins, "a click is not a drag"
+    yield from window.drag(start, end)
+    assert set(fit().pins) == {"mouth_left"}
+    assert np.abs(np.subtract(window.pixel(corner()), end)).max() <= 2
+    assert np.abs(fit().vertices - vertices).max() > 2
+    yield from window.screenshot(picture("dragged"))
+
+    yield from window.press("LEFTMOUSE", end, ctrl=True)
+    assert not fit().pins
+    yield from window.press("Z", ctrl=True)
+    assert set(fit().pins) == {"mouth_left"}
+    yield from window.press("Z", ctrl=True)
+    assert not fit().pins and np.allclose(corner(), before)
+
+    with window.in_viewport():
+        bpy.ops.headfit.mark_point("INVOKE_DEFAULT", True)
+    cheek = start[0] + 20, start[1] + 50
+    yield from window.click(cheek)
+    (marked,) = world_landmarks(bpy.data.objects["Sample Scan.head"])
+    assert np.abs(np.subtract(window.pixel(marked), cheek)).max() <= 2
+    bpy.context.scene.headfit.landmark_set = "multipie68"
+
+
+def suzanne_from_seven_clicks(window):
+    from harness.scenes import world_landmarks
+
+    from headfit.core.landmarks.names import INNER, MULTI_PIE_NAMES
+
+    with window.in_viewport():
+        bpy.ops.mesh.primitive_monkey_add()
+        bpy.ops.object.modifier_add(type="SUBSURF")
+        bpy.ops.object.shade_smooth()
+        monkey = bpy.context.active_object
+        bpy.ops.headfit.guided("INVOKE_DEFAULT", True)
+    yield from window.look_at((0.3, 0, -0.2), 5)
+    yield from window.click(window.pixel((0, 0, 1.4)))  # a miss does not count
+    for name, point in SUZANNE.items():
+        if name == "mouth_left":
+            yield from window.screenshot(picture("guided"))
+        yield from window.click(window.pixel(point))
+    points = world_landmarks(bpy.data.objects["Suzanne.head"])
+    with window.in_viewport():
+        bpy.ops.headfit.show(what="SCAN")
+    yield from window.screenshot(picture("suzanne"))
+    with window.in_viewport():
+        bpy.ops.headfit.show(what="HEAD")
+    yield from window.screenshot(picture("suzanne-head"))
+
+    named = dict(zip(MULTI_PIE_NAMES, points, strict=True))
+    for name, point in SUZANNE.items():
+        assert np.abs(np.subtract(window.pixel(named[name]), window.pixel(point))).max() <= 2
+    gaps = [np.linalg.norm(at - monkey.closest_point_on_mesh(at)[1]) for at in points[INNER]]
+    assert np.median(gaps) < 0.03, "Suzanne is 2.7 wide"
+    for eye, side in ((points[36:42], -1), (points[42:48], 1)):
+        assert np.linalg.norm(eye.mean(axis=0)[::2] - (0.35 * side, 0.24)) < 0.08
+    downwards = "brow_left_middle eye_left_outer nose_base_middle lip_upper_middle chin".split()
+    assert (np.diff([named[name][2] for name in downwards]) < 0).all()
+
+
+def esc_keeps_the_finished_heads(window):
+    from harness.scenes import add_person, select
+
+    from headfit.operators.base import running
+    from headfit.scene import results
+
+    select(*(add_person(0, f"scan {number}") for number in range(30)))
+    with window.in_viewport():
+        bpy.ops.ed.undo_push()
+        bpy.ops.headfit.register_head("INVOKE_DEFAULT", True)
+    while len(bpy.data.objects) == 30:
+        yield
+    assert running
+    yield from window.send("ESC", "PRESS", window.centre)
+    yield from window.wait()
+    assert 0 < len(list(filter(results.is_head, bpy.data.objects))) < 30
+    yield from window.press("Z", ctrl=True)
+    assert len(bpy.data.objects) == 30
+
+
+def a_batch_leaves_blender_free(window):
+    import trimesh
+    from harness.scenes import person
+
+    from headfit.operators.base import running
+    from headfit.scene import corrections
+
+    with tempfile.TemporaryDirectory() as folder:
+        trimesh.Trimesh(person().scan.points, person().scan.triangles).export(f"{folder}/a.ply")
+        options = bpy.context.scene.headfit
+        options.batch_scans, options.batch_results = folder, f"{folder}/results"
+        with window.in_viewport():
+            bpy.ops.mesh.primitive_cube_add()
+            bpy.ops.headfit.run_batch("INVOKE_DEFAULT", True)
+        yield from window.send("TAB", "PRESS", window.centre)
+        assert running and bpy.context.mode == "EDIT_MESH"
+        yield from window.wait()
+        assert bpy.context.mode == "EDIT_MESH"
+        assert [row.verdict for row in corrections.listing(bpy.context).rows] == ["good"]
+        with window.in_viewport():
+            bpy.ops.headfit.open_result("INVOKE_DEFAULT", True)
+        assert bpy.context.active_object.name == "a.head"
+
+
+def every_panel_draws(window):
+    from harness.scenes import add_exact_head, select
+
+    from headfit.formats.models.library import load_model
+
+    window.open_panels(*(name for name in dir(bpy.types) if name.startswith("HEADFIT_PT_")))
+    yield from window.open_sidebar()
+    (scan, head), (_, other) = (add_exact_head(load_model(), seed) for seed in (0, 1))
+    for selection in ([head, other], [scan], []):
+        select(*selection)
+        for name in ("paper60", "anthropometric", "own"):
+            bpy.context.scene.headfit.landmark_set = name
+            yield from window.screenshot(picture("panels"))
+
+
+if __name__ == "__main__":
+    run(
+        register_drag_and_undo,
+        suzanne_from_seven_clicks,
+        esc_keeps_the_finished_heads,
+        a_batch_leaves_blender_free,
+        every_panel_draws,
+    )
