@@ -36,7 +36,8 @@ class Window:
 
     def grid_coordinates(self, points: Floats) -> Floats:
         """Fractional column and row (n, 2) of `points` (n, 3)."""
-        return (points[:, :2] - np.array([self.left, self.bottom])) / self.step
+        places: Floats = (points[:, :2] - np.array([self.left, self.bottom])) / self.step
+        return places
 
     def points(self, pixels: Ints, depth: Floats) -> Floats:
         """Positions (n, 3) for flat pixel numbers (n,) and their depths."""
@@ -70,7 +71,7 @@ class DepthMap:
 
     def image(self, values: Floats | Ints, background: float) -> Floats:
         """Spread one value for each hit over (rows, columns)."""
-        flat = np.full(self.window.rows * self.window.columns, background, values.dtype)
+        flat = np.full(self.window.rows * self.window.columns, background, float)
         flat[self.hits.pixels] = values
         return flat.reshape(self.window.rows, self.window.columns)
 

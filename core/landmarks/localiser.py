@@ -97,10 +97,12 @@ def localise(localiser: Localiser, target: Target, descriptor: Descriptor = BEZI
         for _ in range(_ITERATIONS):
             candidates = _centres(points)[:, None] + square_offsets(1)
             scores = models.scores(descriptor.measure(surface, candidates, stride))
-            best = surface.cells(candidates[np.arange(len(points)), scores.argmin(axis=1)])
-            matches = surface.vertices.reshape(-1, 3)[best]
-            before = points
-            points = localiser.shape.constrain(matches, surface.seen.take(best) + 1e-3)
+            best = candidates[np.arange(len(points)), scores.argmin(axis=1)]
+            matches = surface.vertices.reshape(-1, 3)[surface.cells(best)]
+            # A match counts for little where much of its patch is filled-in hole.
+            patches = surface.cells(best[:, None] + stride * square_offsets(3))
+            trust = surface.seen.take(patches).mean(axis=1) ** 4 + 1e-3
+            before, points = points, localiser.shape.constrain(matches, trust)
             if lengths(points - before).mean() < _SETTLED_MM:
                 break
     on_scan = _on_scan(surface, points)
@@ -113,7 +115,7 @@ def localise(localiser: Localiser, target: Target, descriptor: Descriptor = BEZI
 
 
 def nose_tip(surface: RangeMap) -> Floats:
-    """The middle (3,) of the patch near the face's centre that is most convex in every direction."""
+    """The middle (3,) of the patch near the face's centre that is most convex all round."""
     middle = surface.cropped(_NOSE_EXTENT)
     near = (lengths(middle.vertices - _USUAL_NOSE_TIP) < _NOSE_REACH_MM) & (middle.seen > 0.5)
     convexity = principal_curvatures(middle, 4.0)[0] * near

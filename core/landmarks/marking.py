@@ -20,7 +20,9 @@ _HIDDEN_HANDICAP_MM = 1.5
 def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
     """Unnamed points get their number."""
     filled = tuple(name or f"point_{row + 1}" for row, name in enumerate(names))
-    if repeated := [name for name, count in Counter(filled).items() if count > 1]:
+    if repeated := [
+        name for name, count in Counter(map(str.casefold, filled)).items() if count > 1
+    ]:
         raise HeadfitError(f"Two points are named {repeated[0]!r}. Give each its own name.")
     return filled
 
@@ -33,7 +35,7 @@ def mark_points(
     Outer skin is preferred, so that a point on a lip or lid does not ride on what lies behind it.
     """
     labels = distinct_names(names)
-    _refuse(labels, ~np.isfinite(points).all(axis=1), "have no position on the head")
+    _refuse(labels, ~np.isfinite(points.sum(axis=1)), "have no position on the head")
     on_head, vertices = registration.to_scan.inverse().apply(points), registration.vertices
     outer = model.triangles[model.regions["exposed"][model.triangles].any(axis=1)]
     shown, _, shown_gaps = ClosestPoints(vertices, outer).query(on_head)
@@ -46,10 +48,16 @@ def mark_points(
     )
 
 
+def listed(names: Sequence[str], chosen: Mask) -> str:
+    """The first few of the `chosen` names, for a message; empty if there are none."""
+    rows = np.flatnonzero(chosen)
+    more = f" and {len(rows) - 5} more" if len(rows) > 5 else ""
+    return ", ".join(names[row] for row in rows[:5]) + more
+
+
 def _refuse(names: Sequence[str], faulty: Mask, problem: str) -> None:
     if faulty.any():
-        listed = ", ".join(names[row] for row in np.flatnonzero(faulty)[:5])
         raise HeadfitError(
-            f"{faulty.sum()} of the points {problem} ({listed}). Place them on the skin of the "
-            "scan that this head was fitted to, or leave them out."
+            f"Some points {problem}: {listed(names, faulty)}. Place them on the skin of the scan "
+            "that this head was fitted to, or leave them out."
         )

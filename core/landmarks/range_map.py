@@ -111,7 +111,8 @@ def _outer_envelope(cells: Ints, radius: Floats, shape: tuple[int, int]) -> Floa
     outer[cells[order]] = radius[order]
     closed = ndimage.maximum_filter(outer.reshape(shape), 3)
     opened = ndimage.minimum_filter(np.where(closed > 0, closed, _MAX_RADIUS), 5)
-    envelope: Floats = ndimage.maximum_filter(opened, 3)
+    company = ndimage.uniform_filter((closed > 0).astype(np.float32), 5)  # 9 / 25 for a lone point
+    envelope: Floats = ndimage.maximum_filter(opened * (company > 0.4), 3)
     return envelope
 
 
@@ -138,8 +139,8 @@ def halved(images: Floats) -> Floats:
 def principal_curvatures(surface: RangeMap, smoothing: float) -> tuple[Floats, Floats]:
     """The least and greatest curvature of each cell at a scale of `smoothing` mm; convex is +."""
     points = ndimage.gaussian_filter(surface.vertices, (smoothing / CELL, smoothing / CELL, 0))
-    up, across = np.gradient(points, axis=(0, 1))
-    up_up, up_across = np.gradient(up, axis=(0, 1))
+    up, across = np.array(np.gradient(points, axis=(0, 1)))
+    up_up, up_across = np.array(np.gradient(up, axis=(0, 1)))
     normals = unit_vectors(np.cross(across, up))
     e, f, g = dots(across, across), dots(across, up), dots(up, up)
     bend_e, bend_f, bend_g = (

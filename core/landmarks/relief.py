@@ -47,7 +47,9 @@ class Relief:
         whole = where.astype(np.int32)
         across, up = (where - whole.astype(np.float32)).reshape(-1, 2).T
         cells = (whole[..., 1] * columns + whole[..., 0]).reshape(-1, 1)
-        corners = image.reshape(-1, channels).take(cells + [0, 1, columns, columns + 1], axis=0)
+        corners = image.reshape(-1, channels).take(
+            cells + np.array([0, 1, columns, columns + 1]), axis=0
+        )
         shares = np.column_stack(
             [(1 - across) * (1 - up), across * (1 - up), (1 - across) * up, across * up]
         )

@@ -12,7 +12,7 @@ _ENERGY = 0.9
 
 
 def principal_axes(rows: Floats, energy: float) -> tuple[Floats, Floats, Floats]:
-    """The mean (d,) of `rows` (n, d), and the axes (k, d) and deviations (k,) that hold `energy`."""
+    """The mean (d,) of `rows` (n, d), and axes (k, d) and deviations (k,) that hold `energy`."""
     mean = rows.mean(axis=0)
     _, strengths, axes = np.linalg.svd(rows - mean, full_matrices=False)
     variances = strengths**2 / max(len(rows) - 1, 1) + 1e-12

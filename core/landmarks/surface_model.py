@@ -80,7 +80,7 @@ class SurfaceModels:
     def learn(cls, features: Sequence[Floats], expansion: Floats) -> "SurfaceModels":
         """From each landmark's examples (s, d); `expansion` is their Descriptor's."""
         # Only the lengths of descriptive vectors matter, so a square factor can stand in.
-        factor = np.linalg.qr(expansion, mode="r")
+        factor = np.asarray(np.linalg.qr(expansion, mode="r"))
         whiteners = []
         for rows in features:
             _, axes, deviations = principal_axes(rows @ factor.T, _ENERGY)

@@ -1,34 +1,26 @@
 """Training a model's landmark models on simulated scans of its own people."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from ..arrays import Floats
-from ..geometry.similarity import Similarity, fit_similarity
 from ..model.morphable import MorphableModel
-from ..sampling import Sampler, Samples
-from ..simulation.shapes import Rng, random_field
+from ..sampling import Sampler
+from ..simulation.people import EXPRESSIONS
 from ..simulation.simulator import Recipe, Simulator
 from ..target import prepare_target
 from .localiser import Example, Localiser
 from .names import MULTI_PIE_NAMES
-from .range_map import interpolated, range_map, unrolled
+from .range_map import range_map
 from .regression import Regressor
-from .relief import FACE_EXTENT, Relief
+from .variants import as_found, variant
 
-SCANS = 200
+SCANS = 180
 _PAPER_SCANS = 400
-_VARIANTS = 4  # of each scan, for the regressor
-_ANCHORS = [8, 30, 36, 45, 48, 54]
-_TWINS = [
-    MULTI_PIE_NAMES.index(
-        name.replace("left", "right") if "left" in name else name.replace("right", "left")
-    )
-    for name in MULTI_PIE_NAMES
-]
+_VARIANTS = 5  # of each scan, for the regressor
+# Shut eyes and wide smiles are the hardest to read, so they come up more often.
+_EXPRESSIONS = (*EXPRESSIONS, *5 * ["neutral"], *2 * ["blink", "laugh"], "smile", "surprise")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +36,13 @@ def train_landmark_models(
 ) -> LandmarkModels:
     """Deterministic. `progress` is given the share done, and may raise to stop the work."""
     simulator, rng = Simulator(model), np.random.default_rng(0)
-    anchors = model.spots(MULTI_PIE_NAMES).on(model.mean)[_ANCHORS]
+    usual = model.spots(MULTI_PIE_NAMES).on(model.mean)
     examples: dict[str, list[Example]] = {name: [] for name in model.landmark_sets}
     variants = []
     for seed in range(scans):
         progress(0.9 * seed / scans)
-        props = None if seed % 4 == 0 else ()
-        made = simulator.scan(seed, Recipe(props=props, spread=1.1, varied_eyes=True, posed=False))
-        frame = _as_found(made.landmarks, anchors, 1.5, rng)
+        made = simulator.scan(seed, _recipe(seed))
+        frame = as_found(made.landmarks, usual, 1.5, rng)
         target = prepare_target(Sampler(made.scan), frame.inverse())
         if seed < _PAPER_SCANS:
             surface = range_map(target)
@@ -59,10 +50,8 @@ def train_landmark_models(
                 points = frame.apply(group.spots.on(made.vertices))
                 examples[name].append(Example.of(surface, points))
         face = target[(target.points[:, 2] > 15) & (np.abs(target.points[:, 1] + 30) < 110)]
-        variants += [
-            _variant(face, frame.apply(made.landmarks), anchors, rng, mirrored=turn % 2 == 1)
-            for turn in range(_VARIANTS)
-        ]
+        landmarks = frame.apply(made.landmarks)
+        variants += [variant(face, landmarks, usual, rng) for _ in range(_VARIANTS)]
     reliefs, truths = zip(*variants, strict=True)
     localisers = {
         name: Localiser.learn(group.names, examples[name])
@@ -71,27 +60,12 @@ def train_landmark_models(
     return LandmarkModels(localisers, Regressor.learn(reliefs, np.array(truths)))
 
 
-def _as_found(landmarks: Floats, anchors: Floats, error: float, rng: Rng) -> Similarity:
-    """The map to a head frame that is off by about `error` mm, as the face finder's is."""
-    guessed = anchors + rng.normal(0, error, anchors.shape) + rng.normal(0, error / 2, 3)
-    return fit_similarity(landmarks[_ANCHORS], guessed)
-
-
-def _variant(
-    face: Samples, landmarks: Floats, anchors: Floats, rng: Rng, *, mirrored: bool
-) -> tuple[Relief, Floats]:
-    """The relief and true places of a warped, lumpier copy: real faces stray from every model."""
-    count = len(landmarks)
-    points, normals = np.vstack([landmarks, face.points]).astype(np.float32), face.normals
-    points += 1.8 * random_field(points, 25, rng, 3) + 0.75 * random_field(points, 10, rng, 3)
-    if mirrored:
-        flip = np.array([-1, 1, 1], np.float32)
-        points, normals = points * flip, normals * flip
-        points[:count] = points[_TWINS]
-    points = _as_found(points, anchors, 3, rng).apply(points).astype(np.float32)
-    surface = range_map(Samples(points[count:], normals, face.areas), FACE_EXTENT)
-    lumps = ndimage.gaussian_filter(rng.standard_normal(surface.radius.shape, np.float32), 4)
-    lumps *= rng.uniform(0, 1.2) / lumps.std()
-    places = unrolled(points[:count])
-    places[:, 2] += interpolated(lumps, places[:, :2] - surface.corner)
-    return Relief.of(replace(surface, radius=surface.radius + lumps)), places
+def _recipe(seed: int) -> Recipe:
+    return Recipe(
+        expression=_EXPRESSIONS[seed % len(_EXPRESSIONS)],
+        props=None if seed % 7 == 0 else (),
+        spread=0.9,
+        oddness=0.7,
+        varied_eyes=True,
+        posed=False,
+    )

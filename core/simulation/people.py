@@ -44,7 +44,8 @@ def expression_weights(model: MorphableModel, name: str, rng: Rng) -> Floats:
         peaks = 0.8 * (rng.random(count) * count < 2)
     strength = rng.uniform(0.85 if name == "blink" else 0.55, 1)
     twitches = rng.exponential(0.025, count) * [stem != "tongueOut" for stem in stems]
-    return np.clip(peaks * strength * rng.normal(1, 0.05, count) + twitches, 0, 1)
+    weights: Floats = peaks * strength * rng.normal(1, 0.05, count) + twitches
+    return np.clip(weights, 0, 1)
 
 
 def individual(
@@ -71,7 +72,10 @@ def with_fuller_eyes(model: MorphableModel, head: Floats, rng: Rng) -> Floats:
     eyes = model.regions["eye_left"] | model.regions["eye_right"]
     if not eyes.any():
         return head
-    bulge = model.mean[eyes, 2].max() - model.spots(_LID_MARGINS).on(model.mean)[:, 2].mean()
+    margins = model.spots(_LID_MARGINS)
+    bulge = model.mean[eyes, 2].max() - margins.on(model.mean)[:, 2].mean()
+    opening = margins.on(head)[:, 1] @ np.tile([1, 1, -1, -1], 2) / 4
+    openness = np.clip(opening / 3 - 0.6, 0, 1)  # an eye must not come through a shut lid
     moved = head.copy()
-    moved[eyes, 2] += rng.uniform(0, max(_FULL_EYE_MM - bulge, 0))
+    moved[eyes, 2] += openness * rng.uniform(0, max(_FULL_EYE_MM - bulge, 0))
     return moved

@@ -92,7 +92,7 @@ def _body(points: Floats, rng: Rng) -> Mesh:
     for side in (-1, 1):
         shoulder, hip = np.array([side * 170, -80, 0]), np.array([side * 90, -580, 0])
         hand = shoulder + 650 * unit_vectors(np.array([side * rng.uniform(0.2, 3), -1, 0.1]))
-        parts += [limb(shoulder, hand, 42), limb(hip, hip + [side * 50, -800, 0], 68)]
+        parts += [limb(shoulder, hand, 42), limb(hip, hip + np.array([side * 50, -800, 0]), 68)]
     return join(parts).moved(_neck(points))
 
 
@@ -106,7 +106,7 @@ def hand(rng: Rng) -> Mesh:
     parts = [ellipsoid(np.zeros(3), np.array([48, 42, 14]), boxiness=3)]
     for height, length in ((-30, 55), (-10, 72), (10, 78), (30, 70)):
         knuckle = np.array([40.0, height, 0])
-        tip = knuckle + [length, height * rng.uniform(0, 0.5), -rng.uniform(0, 25)]
+        tip = knuckle + np.array([length, height * rng.uniform(0, 0.5), -rng.uniform(0, 25)])
         parts.append(limb(knuckle, tip, 9.5))
     parts.append(limb(np.array([-20, 30, 0]), np.array([15, 78, -15]), 11))
     return join([*parts, limb(np.array([-50, 0, 0]), np.array([-150, -40, 0]), 24)])

@@ -98,8 +98,8 @@ def _range(scene: Mesh, view: Floats, rng: Rng) -> Mesh:
     errors = rng.normal(0, rng.uniform(0.05, 0.35), len(scan.points))
     spikes = rng.random(len(errors)) < rng.uniform(0, 0.006)
     errors[spikes] = rng.laplace(0, 7, spikes.sum())
-    scan = with_random_holes(scan.moved(errors[:, None] * view[2]), rng.integers(9), rng)
-    return with_debris(scan, rng.integers(5), rng)
+    scan = with_random_holes(scan.moved(errors[:, None] * view[2]), int(rng.integers(9)), rng)
+    return with_debris(scan, int(rng.integers(5)), rng)
 
 
 def _all_round(scene: Mesh, view: Floats, rng: Rng) -> Mesh:
@@ -109,11 +109,13 @@ def _all_round(scene: Mesh, view: Floats, rng: Rng) -> Mesh:
 
 def _coarse(scene: Mesh, view: Floats, rng: Rng) -> Mesh:
     scan = outer_surface(scene, any_turn(rng), affordable_step(scene, rng.uniform(2.3, 3.6)))
-    scan = softened(scan, rng.integers(3))
+    scan = softened(scan, int(rng.integers(3)))
     scan = scan.moved(rng.uniform(0.1, 0.45) * random_field(scan.points, 7, rng, 3))
     ragged_back = rng.uniform(-120, 5) + 12 * random_field(scan.points, 25, rng)[:, 0]
     scan = scan.only(scan.points @ view[2] > ragged_back)
-    return with_debris(with_random_holes(scan, rng.integers(4), rng), rng.integers(8), rng)
+    return with_debris(
+        with_random_holes(scan, int(rng.integers(4)), rng), int(rng.integers(8)), rng
+    )
 
 
 def _cloud(scene: Mesh, view: Floats, rng: Rng) -> Mesh:

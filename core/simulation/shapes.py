@@ -67,7 +67,7 @@ def any_turn(rng: Rng) -> Floats:
 
 
 def sheet(grid: Floats) -> Mesh:
-    """Triangulate (rows, columns, 3) points; it faces +Z if columns run along X and rows along Y."""
+    """Triangulate (rows, columns, 3) points: facing +Z if columns follow X and rows follow Y."""
     number = np.arange(grid.shape[0] * grid.shape[1]).reshape(grid.shape[:2])
     quads = np.stack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]], axis=-1)
     return Mesh(grid.reshape(-1, 3), quads[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3))

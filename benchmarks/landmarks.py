@@ -1,0 +1,199 @@
+"""The experiment of Guan et al. on scanbench's simulated people, and Headfit's default beside it.
+
+    python benchmarks/landmarks.py WORK [--seed N]
+
+Needs ../shared, scanbench's requirements and matplotlib. The scans in WORK are reused. The plot
+goes to WORK/landmark-errors.png.
+"""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from headfit.core.arrays import Floats, Ints
+from headfit.core.geometry.mesh import lengths
+from headfit.core.landmarks.localiser import Example, Localiser, localise
+from headfit.core.landmarks.names import INNER, MULTI_PIE, PAPER
+from headfit.core.landmarks.range_map import CELL, RangeMap, principal_curvatures, range_map
+from headfit.core.landmarks.surface_model import BEZIER, Descriptor
+from headfit.core.model.morphable import MorphableModel
+from headfit.core.scan import Scan
+from headfit.core.target import Target
+from headfit.formats.engine import load_registrar
+from headfit.formats.landmark_models import landmark_models_for
+from headfit.formats.models.importing import import_model
+from headfit.formats.models.model_file import read_model, write_model
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+TRAINING, TESTING = 60, 100
+REGIONS = {"brows": slice(0, 8), "cheeks": slice(8, 25), "eyes, nose, mouth": slice(25, 60)}
+START = "Start: the mean shape on the nose tip"
+
+_curvatures = lru_cache(maxsize=3)(principal_curvatures)
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    """A located scan, and its true points by set, in the scan's coordinates."""
+
+    target: Target
+    truth: dict[str, Floats]
+    scanner: str
+    expression: str
+
+    @property
+    def eye_distance(self) -> float:
+        return float(lengths(self.truth[MULTI_PIE][36] - self.truth[MULTI_PIE][45]))
+
+
+def curvature(of: Callable[[Floats, Floats], Floats]) -> Descriptor:
+    """A baseline: one number from the principal curvatures, at a scale that follows the stride."""
+
+    def measure(surface: RangeMap, centres: Ints, stride: int) -> Floats:
+        values = of(*_curvatures(surface, (1 + stride) * CELL))
+        return values.take(surface.cells(centres))[..., None]
+
+    return Descriptor(measure, np.eye(1))
+
+
+METHODS = {
+    "Bézier surface (the paper's)": BEZIER,
+    "Gaussian curvature": curvature(lambda least, greatest: least * greatest),
+    "Minimum curvature": curvature(lambda least, _: least),
+    "Maximum curvature": curvature(lambda _, greatest: greatest),
+}
+
+
+def simulate(path: Path, seed: int, number: int) -> None:
+    """One person, by the rules of scanbench's `register` suite, with the whole true head."""
+    heads, scanners = importlib.import_module("heads"), importlib.import_module("scanners")
+    ict, rng = heads.load_ict(), np.random.default_rng([seed, number])
+    scanner = list(scanners.SCANNERS)[number % len(scanners.SCANNERS)]
+    expression = "neutral" if rng.random() < 0.5 else rng.choice(list(heads.EXPRESSIONS)[1:])
+    head = heads.emote(ict, heads.person(ict, rng), expression, rng)
+    scan = scanners.SCANNERS[scanner](ict, head, rng)
+    np.savez(
+        path,
+        points=np.array(scan.vertices, np.float32),
+        triangles=np.array(getattr(scan, "faces", np.empty((0, 3))), np.int32),
+        head=head.astype(np.float32),
+        scanner=scanner,
+        expression=expression,
+    )
+
+
+def people(work: Path, seed: int, ict: MorphableModel) -> Iterator[Person]:
+    for number in range(TRAINING + TESTING):
+        if not (path := work / f"{seed}-{number:03d}.npz").exists():
+            simulate(path, seed, number)
+        with np.load(path) as case:
+            target = load_registrar().locate(Scan(case["points"], case["triangles"]))
+            truth = {name: s.spots.on(case["head"]) for name, s in ict.landmark_sets.items()}
+            yield Person(target, truth, str(case["scanner"]), str(case["expression"]))
+
+
+def ict_model(work: Path) -> MorphableModel:
+    """It only says where the 60 points lie on scanbench's heads."""
+    if not (path := work / "ict.model.npz").exists():
+        write_model(path, import_model(SHARED / "data" / "ict-facekit.tar.xz", "ict"))
+    return read_model(path, "ict")
+
+
+def experiment(
+    names: tuple[str, ...], taught: list[Person], tested: list[Person]
+) -> dict[str, Floats]:
+    """Relative errors in percent (people, 60), by method."""
+    found = {}
+    for title, descriptor in METHODS.items():
+        examples = [
+            Example.of(
+                range_map(p.target), p.target.to_scan.inverse().apply(p.truth[PAPER]), descriptor
+            )
+            for p in taught
+        ]
+        localiser = Localiser.learn(names, examples, descriptor)
+        found[title] = [localise(localiser, p.target, descriptor).points for p in tested]
+    found[START] = [p.target.to_scan.apply(localiser.start(range_map(p.target))) for p in tested]
+    truth = np.array([person.truth[PAPER] for person in tested])
+    scale = 100 / np.array([[person.eye_distance] for person in tested])
+    return {title: lengths(np.array(points) - truth) * scale for title, points in found.items()}
+
+
+def starter_errors(tested: list[Person]) -> dict[str, Floats]:
+    """Mean errors of the 51 inner points in millimetres (people,), by method."""
+    registrar = load_registrar()
+    models = landmark_models_for(registrar.model)
+    methods: dict[str, Callable[[Target], Floats]] = {
+        "The paper's method": lambda t: localise(models.localisers[MULTI_PIE], t).points,
+        "The regressor alone": lambda t: t.to_scan.apply(models.regressor.locate(t).points),
+        "Default": lambda t: registrar.refine(t, registrar.fit(t)).landmarks.points,
+    }
+    truth = np.array([person.truth[MULTI_PIE] for person in tested])
+    return {
+        title: lengths(np.array([find(p.target) for p in tested]) - truth)[:, INNER].mean(axis=1)
+        for title, find in methods.items()
+    }
+
+
+def print_table(title: str, rows: dict[str, dict[str, float]]) -> None:
+    columns = list(next(iter(rows.values())))
+    print(f"\n| {title} | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
+    for name, row in rows.items():
+        print(f"| {name} | {' | '.join(f'{value:.2f}' for value in row.values())} |")
+
+
+def means_by(labels: list[str], errors: Floats) -> dict[str, float]:
+    return {label: errors[np.array(labels) == label].mean() for label in sorted(set(labels))}
+
+
+def plot(errors: dict[str, Floats], path: Path) -> None:
+    figure = Figure(figsize=(9, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for title, marker in zip(METHODS, "os^v", strict=True):
+        axes.plot(range(1, 61), errors[title].mean(axis=0), marker=marker, ms=3, lw=1, label=title)
+    for name, span in REGIONS.items():
+        axes.axvline(span.stop + 0.5, color="0.8", lw=0.8)
+        axes.text((span.start + span.stop + 1) / 2, 0.15, name, ha="center", color="0.35")
+    axes.set(xlim=(0.5, 60.5), ylim=(0, None), xlabel="Point", ylabel="Mean relative error (%)")
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--seed", type=int, default=61)
+    args = parser.parse_args()
+    sys.path.append(str(SHARED / "scanbench"))
+    args.work.mkdir(parents=True, exist_ok=True)
+    ict = ict_model(args.work)
+    everyone = list(people(args.work, args.seed, ict))
+    taught, tested = everyone[:TRAINING], everyone[TRAINING:]
+
+    errors = experiment(ict.landmark_sets[PAPER].names, taught, tested)
+    plot(errors, args.work / "landmark-errors.png")
+    rows = {
+        title: {"all": each.mean()}
+        | {name: each[:, span].mean() for name, span in REGIONS.items()}
+        | means_by([person.scanner for person in tested], each)
+        for title, each in errors.items()
+    }
+    print_table("Relative error, %", rows)
+    rows = {
+        title: {"all": each.mean()}
+        | means_by([person.expression for person in tested], each)
+        | {"worst scan": each.max()}
+        for title, each in starter_errors(tested).items()
+    }
+    print_table("Starter, mm", rows)
+
+
+if __name__ == "__main__":
+    main()
