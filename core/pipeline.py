@@ -16,7 +16,7 @@ from .fitting.poisson import QUICK_ROUNDS, ROUNDS, Deformer, Round
 from .fitting.reading import read_off, with_pins
 from .fitting.solver import State
 from .fitting.space import ShapeSpace
-from .fitting.verdict import Judge, verdict
+from .fitting.verdict import SEVERAL_FACES, Judge, strain, verdict
 from .geometry.similarity import Similarity
 from .geometry.surface_points import SurfacePoints
 from .landmarks.localiser import Localiser, localise
@@ -33,11 +33,12 @@ from .target import Target, prepare_target
 DEFAULTS = Settings()
 NO_PINS: Pins = MappingProxyType({})
 _NO_LANDMARKS = Landmarks((), np.empty((0, 3)), np.empty(0), np.empty(0, bool))
+_NOT_HUMAN = 2.0  # a strain
 
 
 @dataclass(frozen=True, eq=False)
 class _Job:
-    """One target, and all that is known about it before the fit."""
+    """One target, and all that is known about it before the fit. The sightings anchor first."""
 
     target: Target
     settings: Settings
@@ -69,9 +70,7 @@ class Registrar:
         self, scan: Scan, settings: Settings = DEFAULTS, pins: Pins = NO_PINS
     ) -> Registration:
         """The whole chain. Raises NoFaceError where there is no face."""
-        job = self._job(self.locate(scan, pins), settings, pins)
-        state = self._fitter.fit(job.target, job.anchors, neutral=job.neutral)
-        return self._finish(job, state, ROUNDS)
+        return self._fit(self._job(self.locate(scan, pins), settings, pins), ROUNDS)
 
     def locate(self, scan: Scan, pins: Pins = NO_PINS) -> Target:
         """Find the face. Three or more `pins`, spread over it, stand in for the search."""
@@ -80,19 +79,18 @@ class Registrar:
         if fix_a_pose(spots.on(self.model.mean), points):
             to_scan = pose_from_pins(sampler, self._space.at_spots(spots), points, self._fitter)
             return prepare_target(sampler, to_scan)
-        to_scan, other_faces = locate_face(sampler, self._finder, self._fitter)
-        return prepare_target(sampler, to_scan, other_faces=other_faces)
+        return locate_face(sampler, self._finder, self._fitter)
 
     def resume(self, scan: Scan, previous: Registration) -> Target:
         """Prepare the scan again, where an earlier result found its face."""
-        return prepare_target(Sampler(scan), previous.to_scan)
+        target = prepare_target(Sampler(scan), previous.to_scan)
+        return replace(target, other_faces=previous.message == SEVERAL_FACES)
 
     def fit(
         self, target: Target, settings: Settings = DEFAULTS, pins: Pins = NO_PINS
     ) -> Registration:
         """The model fit alone, with its smooth modes as the only deformation."""
-        job = self._job(target, settings, pins)
-        return self._finish(job, self._fitter.fit(target, job.anchors, neutral=job.neutral), ())
+        return self._fit(self._job(target, settings, pins), ())
 
     def refine(
         self, target: Target, registration: Registration, settings: Settings | None = None
@@ -135,6 +133,15 @@ class Registrar:
             anchors.append(Anchors(self._space.at_spots(spots), points))
         return _Job(target, settings, dict(pins), anchors)
 
+    def _fit(self, job: _Job, rounds: tuple[Round, ...]) -> Registration:
+        state = self._fitter.fit(job.target, job.anchors, neutral=job.neutral)
+        if len(job.pins) >= 3 and strain(self._space, state) > _NOT_HUMAN:
+            job = replace(
+                job, settings=replace(job.settings, expression="neutral", follow_hair=True)
+            )
+            state = self._fitter.fit_stylised(job.target, job.anchors[1:])
+        return self._finish(job, state, rounds)
+
     def _state(self, target: Target, registration: Registration) -> State:
         if registration.model_hash != self.model.content_hash:
             raise HeadfitError(
@@ -152,12 +159,12 @@ class Registrar:
         head = fitted = space.vertices(state.coefficients)
         if rounds:
             samples = target.moved(state.pose.inverse())
-            bare = self._cover.bare(target, state, fitted)
+            bare = self._cover.bare(target, state)
             head = self._deformer.deform(
                 fitted, samples, bare, self._pins(pins, to_scan), settings, rounds
             )
         evidence = self._judge.weigh(target, state, job.anchors[0], fitted, head)
-        level, message = verdict(evidence, guided=bool(pins), other_faces=target.other_faces)
+        level, message = verdict(evidence, target, guided=bool(pins))
         if level == "failed":
             raise NoFaceError(message)
         identity = state.coefficients[space.identity]

@@ -36,10 +36,12 @@ _SHEET = 0.8
 class Target(Samples):
     """Even samples of the outer surface, roughly in the head frame, with outward normals.
 
+    likeness: how like a face the search found it, up to about 1; 1 if there was no search.
     other_faces: whether the scan seemed to hold a second face.
     """
 
     to_scan: Similarity
+    likeness: float = 1.0
     other_faces: bool = False
 
     @cached_property
@@ -47,7 +49,7 @@ class Target(Samples):
         return quick_tree(self.points)
 
 
-def prepare_target(sampler: Sampler, to_scan: Similarity, *, other_faces: bool = False) -> Target:
+def prepare_target(sampler: Sampler, to_scan: Similarity) -> Target:
     """Sample the head that `to_scan` points at, whatever the scan's winding and inner surfaces."""
     samples = _outer_surface(sampler.around(to_scan, _spacing))
     if len(samples) < _FEWEST_SAMPLES:
@@ -55,7 +57,7 @@ def prepare_target(sampler: Sampler, to_scan: Similarity, *, other_faces: bool =
             "The scan has no surface where the face should be. "
             "Check that the landmarks lie on this scan, or register it afresh."
         )
-    return Target(samples.points, samples.normals, samples.areas, to_scan, other_faces)
+    return Target(samples.points, samples.normals, samples.areas, to_scan)
 
 
 def glimpse(sampler: Sampler, to_scan: Similarity) -> Target | None:

@@ -1,6 +1,6 @@
 """From the finder's guesses to one checked pose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,13 +12,13 @@ from ..fitting.space import Basis
 from ..geometry.mesh import lengths
 from ..geometry.similarity import Similarity, fit_similarity
 from ..sampling import Sampler
-from ..target import glimpse
+from ..target import Target, glimpse, prepare_target
 from .finder import KEY_POINTS, FinderNetwork, Guess, guesses_by_size
 
 _PROMISING_ODDS = 1.0
 _ODDS_WEIGHT = 0.015
 _MOST_DOUBTFUL_CHECKS = 14
-_SURE, _PLAUSIBLE = 0.62, 0.5  # a candidate's score
+_SURE, _PLAUSIBLE = 0.62, 0.44  # a candidate's score
 _USUAL_SIZE_ERROR = 0.15
 _PIN_SPAN = 30.0  # mm
 
@@ -31,10 +31,8 @@ class Candidate:
     score: float
 
 
-def locate_face(
-    sampler: Sampler, network: FinderNetwork, fitter: Fitter
-) -> tuple[Similarity, bool]:
-    """The map from the head frame to the scan, and whether there is a second face elsewhere."""
+def locate_face(sampler: Sampler, network: FinderNetwork, fitter: Fitter) -> Target:
+    """The scan round the likeliest face."""
     checked: list[Candidate] = []
     doubtful: list[Guess] = []
     for guesses in guesses_by_size(sampler, network):
@@ -50,7 +48,10 @@ def locate_face(
         raise NoFaceError(NO_FACE)
     to_head = best.to_scan.inverse()
     others = [c for c in checked if lengths(to_head.apply(c.to_scan.translation)) > 120]
-    return best.to_scan, any(candidate.score > _SURE for candidate in others)
+    other_faces = any(candidate.score > _SURE for candidate in others)
+    return replace(
+        prepare_target(sampler, best.to_scan), likeness=best.score, other_faces=other_faces
+    )
 
 
 def check(sampler: Sampler, guess: Guess, fitter: Fitter) -> Candidate:

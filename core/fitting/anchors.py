@@ -1,6 +1,6 @@
 """Landmarks as evidence in the fit: those that a user pinned, and those sighted on the scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .solver import Pulls, State
 from .space import Basis
 
 _PIN_WEIGHT = 30.0
+_UNDER_NOSE = -52.0
 DOUBT = 4.0
 
 
@@ -24,6 +25,12 @@ class Anchors:
     basis: Basis
     points: Floats
     precisions: Floats | None = None
+
+    def above_the_mouth(self) -> "Anchors":
+        """Without the sightings that the jaw moves. Pins all stay."""
+        if self.precisions is None:
+            return self
+        return replace(self, precisions=self.precisions * (self.basis.mean[:, 1] > _UNDER_NOSE))
 
     def pulls(self, state: State, strength: float, tolerance: float) -> Pulls:
         positions = self.basis.positions(state.coefficients)

@@ -1,8 +1,9 @@
 """Where, away from the face, the scan shows skin rather than hair, a hat or a collar."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..geometry.mesh import dots, unit_vectors, vertex_normals
 from ..geometry.points import quick_tree
 from ..target import Target
@@ -10,48 +11,74 @@ from .solver import State
 from .space import ShapeSpace
 
 _NEIGHBOURHOOD = 16.0
-# The mean cosine between the normals of head and scan, from covered to bare.
-_PARALLEL_SKIN = (0.945, 0.975)
+_EAR_ZONE = 34.0
+# Each pair runs from covered to bare.
+_PARALLEL_SKIN = (0.945, 0.975)  # the mean cosine between the normals of head and scan
 _PARALLEL_EAR = (0.64, 0.74)
-_OVER_SCALP = (7.0, 4.0)  # mm
+_GAP = (7.0, 4.0)  # mm
 _BALD = (0.5, 0.7)  # the share of the scalp that looks bare
+_CLEAR_ROUND_EAR = (0.5, 0.7)  # the share of the scan round an ear that lies on the skin
 
 
 class Cover:
-    """Skin runs close and parallel to a fitted head over a wide patch. What covers it does not."""
+    """Skin runs close and parallel to a fitted head over a wide patch. What covers it does not.
+
+    Each answer is (v,), from 0 where a vertex is covered to 1 where it is bare.
+    usually_bare: the answer before any fit, which leaves out the scalp and the ears.
+    """
 
     def __init__(self, space: ShapeSpace) -> None:
         self._space = space
         model, anatomy = space.model, space.anatomy
-        self._probes = anatomy.probes[anatomy.from_features[anatomy.probes] > 35]
-        places = model.mean[self._probes]
-        self._ears = model.regions["ears"][self._probes]
-        self._scalp = model.regions["scalp"][self._probes]
-        spokes = places[:, None] - places
-        widths = _NEIGHBOURHOOD * np.where(self._ears, 3, 1)
-        alike = self._ears[:, None] == self._ears
-        self._near = alike * np.exp(-np.minimum(dots(spokes, spokes) / widths**2, 30))
+        probes = self._probes = anatomy.probes[anatomy.from_features[anatomy.probes] > 35]
+        places = model.mean[probes]
+        self._ears, self._scalp = model.regions["ears"][probes], model.regions["scalp"][probes]
+        widths = np.float32(_NEIGHBOURHOOD) * (1 + 2 * self._ears.astype(np.float32))
+        closeness = np.exp(-np.minimum(cdist(places, places, "sqeuclidean") / widths**2, 30))
+        self._near = closeness * (self._ears[:, None] == self._ears)
         self._of_vertices = quick_tree(places).query(model.mean, [1, 2, 3], eps=0.5)[1]
-        self._on_face = np.clip(1 - anatomy.from_face / 6, 0, 1) * ~model.regions["scalp"]
+        self._not_scalp = ~model.regions["scalp"]
+        by_ears = anatomy.from_ears < _EAR_ZONE
+        inland = _between(anatomy.from_ears, (_EAR_ZONE - 12, _EAR_ZONE))
+        self._on_face = _between(anatomy.from_face, (6, 0)) * inland * self._not_scalp
+        self._ear_zones = [by_ears & (side * model.mean[:, 0] > 0) for side in (-1, 1)]
+        self.usually_bare = (self._not_scalp & ~by_ears).astype(np.float32)
 
-    def bare(self, target: Target, state: State, vertices: Floats) -> Floats:
-        """For each of the head's `vertices` (v, 3): from 0 where covered to 1 where bare."""
-        pose = state.pose
+    def perhaps_bare(self, target: Target, state: State) -> Floats:
+        """After a fit to the face alone: adds each ear that no long hair hangs over."""
+        over, gaps, _ = self._look(target, state)
+        return self._not_scalp * self._clear_ears(over, gaps)
+
+    def bare(self, target: Target, state: State) -> Floats:
+        """After a fit to all that is perhaps bare."""
+        over, gaps, facing = self._look(target, state)
+        counts = self._near @ over + 1e-3
+        mean_facing, mean_gaps = (self._near @ (over * x) / counts for x in (facing, gaps))
+        skin = _between(mean_facing, _PARALLEL_SKIN) * _between(mean_gaps, _GAP)
+        bare = np.where(self._ears, _between(mean_facing, _PARALLEL_EAR), skin)
+        # One smooth patch of hair looks like skin, so the scalp counts only as a whole.
+        scalp = self._scalp & over
+        bare[self._scalp] *= _between(bare[scalp].sum() / (scalp.sum() + 5), _BALD)
+        off_face = bare[self._of_vertices].mean(axis=1) * self._clear_ears(over, gaps)
+        return np.maximum(off_face, self._on_face)
+
+    def _look(self, target: Target, state: State) -> tuple[Mask, Floats, Floats]:
+        """For each probe: whether the scan lies over it, how far away, and how parallel."""
+        vertices, pose = self._space.vertices(state.coefficients), state.pose
         normals = vertex_normals(vertices, self._space.model.triangles)[self._probes]
         places = pose.apply(vertices[self._probes])
         distances, nearest = target.tree.query(places, 4, eps=0.5)
         scan_normals = unit_vectors(target.normals[nearest].sum(axis=1))
-        gaps = dots(target.points[nearest[:, 0]] - places, scan_normals)
-        over = distances[:, 0] < np.abs(gaps) + 2.5
-        facing = dots(scan_normals @ pose.rotation, normals)
-        counts, facing, gaps = (self._near @ (over * x) for x in (1, facing, np.abs(gaps)))
-        facing, gaps = facing / (counts + 1e-3), gaps / (counts + 1e-3)
-        skin = _between(facing, _PARALLEL_SKIN) * _between(gaps, _OVER_SCALP)
-        bare = np.where(self._ears, _between(facing, _PARALLEL_EAR), skin)
-        # One smooth patch of hair looks like skin, so the scalp counts only as a whole.
-        scalp = self._scalp & over
-        bare[self._scalp] *= _between(bare[scalp].sum() / (scalp.sum() + 5), _BALD)
-        return np.maximum(bare[self._of_vertices].mean(axis=1), self._on_face)
+        gaps = np.abs(dots(target.points[nearest[:, 0]] - places, scan_normals))
+        return distances[:, 0] < gaps + 2.5, gaps, dots(scan_normals @ pose.rotation, normals)
+
+    def _clear_ears(self, over: Mask, gaps: Floats) -> Floats:
+        clear = np.ones(len(self._on_face))
+        for zone in self._ear_zones:
+            ring = zone[self._probes] & ~self._ears & ~self._scalp
+            share = (np.sum(over[ring] & (gaps[ring] < _GAP[0])) + 1) / (over[ring].sum() + 1)
+            clear[zone] = _between(share, _CLEAR_ROUND_EAR)
+        return clear
 
 
 def _between(values: Floats, ends: tuple[float, float]) -> Floats:

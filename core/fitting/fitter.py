@@ -36,9 +36,13 @@ COARSE = (Level(6, 5, 0.3, 2, 10), Level(2, 3, 0.2, 2, 10))
 MEDIUM = (Level(0.6, 2.5, 0.15, 2, 6), Level(0.3, 2, 0.1, 2, 5))
 FINE = (Level(0.2, 1.5, 0.1, 1, 5), Level(0.12, 1.0, 0.04, 3, 5))
 AGAIN = (Level(0.3, 2.0, 0.1, 2), Level(0.3, 1.0, 0.1, 1))
+REACHING = (Level(40, 40, 0.5, 4), Level(15, 20, 0.5, 4), Level(6, 10, 0.3, 4))
+STIFF = (Level(3, 6, 0.2, 3), Level(1.5, 3, 0.2, 3))
 SAMPLES = 3500
 FEW = 1200
 REST = 0.5
+_JAW_FOUND, _JAW_BETTER = 0.7, 0.08  # shares of the lower face that lie on the scan
+_GAPE = 22.0  # mm
 Matcher = Callable[[State, Level], list[Pulls]]
 
 
@@ -53,7 +57,11 @@ class Fitter:
         self._rest = Probes(space, probes[from_face[probes] > 8])
         self._front = Front(space)
         self._seams = Seams(space)
-        self._not_scalp = (~space.model.regions["scalp"]).astype(np.float32)
+        lower = (from_face[probes] < 3) & (
+            space.model.mean[probes, 1] < space.anatomy.mean_landmarks[62, 1]
+        )
+        self._jaw = Probes(space, probes[lower][:200])
+        self._jaw_open = _jaw_opening(space)
 
     def rough(self, target: Target, anchors: list[Anchors]) -> tuple[State, float]:
         """A quick fit to samples with unsigned normals, and the share of the face they cover."""
@@ -62,20 +70,33 @@ class Fitter:
             return [self._rough.match(target, state, level.tolerance, None)]
 
         state = self._descend(self._start(), ROUGH, match, anchors, neutral=True)
-        inliers = np.sqrt(self._rough.match(target, state, 2.0, None).weights)
-        return state, float(inliers.sum() / len(self._rough.basis.mean))
+        return state, self._rough.share_on(target, state, 2.0)
 
     def fit(self, target: Target, anchors: list[Anchors], *, neutral: bool) -> State:
         """Fit a target that is roughly in the head frame."""
 
-        def coarse(state: State, level: Level) -> list[Pulls]:
-            return [self._coarse.match(target, state, level.tolerance, self._not_scalp)]
-
-        state = self._descend(self._start(), COARSE, coarse, anchors, neutral=neutral)
-        match = self._matcher(target, state, FEW, self._not_scalp)
-        state = self._descend(state, MEDIUM, match, anchors, neutral=neutral)
+        state = self._approach(target, self._start(), anchors, neutral=neutral)
+        on_scan = self._jaw.share_on(target, state, 1.5)
+        if on_scan < _JAW_FOUND and not neutral:
+            # From a shut mouth, closest points never open the jaw, and the sightings can miss it.
+            gaping = State(Similarity(), self._jaw_open)
+            others = [group.above_the_mouth() for group in anchors]
+            opened = self._approach(target, gaping, others, neutral=False)
+            if self._jaw.share_on(target, opened, 1.5) > on_scan + _JAW_BETTER:
+                state, anchors = opened, others
         match = self._matcher(target, state, SAMPLES)
         return self._descend(state, FINE, match, anchors, neutral=neutral)
+
+    def fit_stylised(self, target: Target, anchors: list[Anchors]) -> State:
+        """For cartoons and creatures: no expression, and the whole head reaches for the scan."""
+        everywhere = np.ones(len(self.space.model.mean))
+
+        def coarse(state: State, level: Level) -> list[Pulls]:
+            return [self._coarse.match(target, state, level.tolerance, everywhere)]
+
+        state = self._descend(self._start(), REACHING, coarse, anchors, neutral=True)
+        match = self._matcher(target, state, FEW, everywhere)
+        return self._descend(state, STIFF, match, anchors, neutral=True)
 
     def refit(
         self, target: Target, state: State, anchors: list[Anchors], *, neutral: bool
@@ -83,6 +104,16 @@ class Fitter:
         """Settle a finished fit round new anchors."""
         match = self._matcher(target, state, FEW)
         return self._descend(state, AGAIN, match, anchors, neutral=neutral)
+
+    def _approach(
+        self, target: Target, state: State, anchors: list[Anchors], *, neutral: bool
+    ) -> State:
+        def coarse(state: State, level: Level) -> list[Pulls]:
+            return [self._coarse.match(target, state, level.tolerance, self._cover.usually_bare)]
+
+        state = self._descend(state, COARSE, coarse, anchors, neutral=neutral)
+        match = self._matcher(target, state, FEW, self._cover.perhaps_bare(target, state))
+        return self._descend(state, MEDIUM, match, anchors, neutral=neutral)
 
     def _start(self) -> State:
         return State(Similarity(), np.zeros(self.space.size))
@@ -93,7 +124,7 @@ class Fitter:
         samples = self._front.choose(target, state, count)
         mouth_shut = bare is None and self._seams.mouth_is_shut(target, state)
         if bare is None:
-            bare = self._cover.bare(target, state, self.space.vertices(state.coefficients))
+            bare = self._cover.bare(target, state)
         off_face = REST * bare
 
         def match(state: State, level: Level) -> list[Pulls]:
@@ -128,3 +159,13 @@ class Fitter:
                 if moved < level.settled:
                     break
         return state
+
+
+def _jaw_opening(space: ShapeSpace) -> Floats:
+    """Coefficients that drop the chin by _GAPE, with the expression that does so most."""
+    coefficients = np.zeros(space.size)
+    drops = -space.anatomy.landmarks[8:9].on(space.model.expression)[:, 0, 1]
+    if not space.model.signed_expressions:
+        drops = drops * (drops == drops.max(initial=0))
+    coefficients[space.expression] = _GAPE * drops / max(drops @ drops, 1.0)
+    return coefficients

@@ -80,6 +80,11 @@ class Probes:
         directions = unit_vectors(normals + self._normals)
         return Pulls(self.basis, used, positions[used], directions[used], gaps[used], weights[used])
 
+    def share_on(self, target: Target, state: State, tolerance: float) -> float:
+        """How many of the vertices lie on the scan, from 0 to 1."""
+        weights = self.match(target, state, tolerance, None).weights
+        return float(np.sqrt(weights).sum() / max(len(self._vertices), 1))
+
 
 class Front:
     """Matches from the scan to the face. Holes and hidden anatomy cannot attract wrong ones."""

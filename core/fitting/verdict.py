@@ -25,6 +25,13 @@ _FEATURES = {
 }
 _FEATURE_REACH = 14.0
 _ON_SURFACE = 1.2
+# Limits between right and wrong fits of simulated scans. Lasers often get no return from brows.
+_FACE = 1.35
+_SEEN = dict.fromkeys(_FEATURES, 0.68) | {"brows": 0.4}
+_DISCORD = 5.0
+_EXPLAINED = 0.8
+_STRAIN = 1.6
+SEVERAL_FACES = "The mesh shows more than one face, and one was chosen. Crop away the others."
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +41,6 @@ class Evidence:
     measured: (v,) vertices on scanned surface.
     seen: the share of each feature that is measured.
     explained: how near the model comes to the measured face without free deformation, up to 1.
-    strain: the root mean square of the identity and smooth coefficients; 1 is ordinary.
     discord: for each feature, how far its landmarks are from where they were sighted.
     """
 
@@ -78,9 +84,14 @@ class Judge:
             surface_error=float(areas @ np.abs(gaps)),
             seen=dict(zip(_FEATURES, (self._feature_shares @ measured).tolist(), strict=True)),
             explained=float(areas @ (1 / (1 + before**2))),
-            strain=float(np.sqrt(np.mean(state.coefficients[: space.expression.start] ** 2))),
+            strain=strain(space, state),
             discord={name: float(discord[marks].mean()) for name, marks in _FEATURES.items()},
         )
+
+
+def strain(space: ShapeSpace, state: State) -> float:
+    """The root mean square of the identity and smooth coefficients; 1 is an ordinary face."""
+    return float(np.sqrt(np.mean(state.coefficients[: space.expression.start] ** 2)))
 
 
 def _gaps(target: Target, pose: Similarity, vertices: Floats, normals: Floats) -> Floats:
@@ -93,16 +104,17 @@ def _gaps(target: Target, pose: Similarity, vertices: Floats, normals: Floats) -
     return np.where(over, dots(samples.points - points, samples.normals) / pose.scale, np.inf)
 
 
-def verdict(evidence: Evidence, *, guided: bool, other_faces: bool) -> tuple[Verdict, str]:
+def verdict(evidence: Evidence, target: Target, *, guided: bool) -> tuple[Verdict, str]:
     """A head placed by the user's landmarks is never refused, only marked for checking."""
-    if not guided and np.mean(list(evidence.seen.values())) * evidence.explained < 0.3:
+    if not guided and target.likeness + evidence.explained < _FACE:
         return "failed", NO_FACE
-    if other_faces:
-        return "check", "The mesh shows more than one face, and one was chosen. Crop the others."
-    if missing := [part for part, share in evidence.seen.items() if share < 0.5]:
-        return "check", f"Hidden or missing, so filled in from the model: {', '.join(missing)}."
-    if doubtful := [part for part, gap in evidence.discord.items() if gap > 6]:
+    if target.other_faces:
+        return "check", SEVERAL_FACES
+    if missing := [part for part, share in evidence.seen.items() if share < _SEEN[part]]:
+        parts = ", ".join(missing)
+        return "check", f"Hidden, missing or poorly matched, so filled in from the model: {parts}."
+    if doubtful := [part for part, gap in evidence.discord.items() if gap > _DISCORD]:
         return "check", f"The surface and the landmarks disagree at: {', '.join(doubtful)}."
-    if evidence.explained < 0.7:
+    if evidence.explained < _EXPLAINED or evidence.strain > _STRAIN:
         return "check", "This face is far from the shapes that the model knows."
     return "good", "The head follows the scan at the brows, eyes, nose and mouth."
