@@ -24,7 +24,7 @@ def preview_jpeg(scan: Scan, registration: Registration, model: MorphableModel) 
     marks = to_head.apply(registration.landmarks.points)
     centre = marks.mean(axis=0) + np.array([0, 15, 0])
     window = Window.square(centre, _WIDTH_MM, SIDE)
-    left = shade(*_near_face(scan, to_head, centre), window, smooth=False)
+    left = shade(*_near_face(scan, to_head, centre, window), window, smooth=False)
     right = shade(registration.vertices, model.triangles, window, smooth=False)
     picture = Image.fromarray((np.hstack([left, right]) * 255).astype(np.uint8)).convert("RGB")
     draw = ImageDraw.Draw(picture)
@@ -37,9 +37,16 @@ def preview_jpeg(scan: Scan, registration: Registration, model: MorphableModel) 
     return buffer.getvalue()
 
 
-def _near_face(scan: Scan, to_head: Similarity, centre: Floats) -> tuple[Floats, Ints]:
-    points = to_head.apply(scan.points).astype(np.float32)
+def _near_face(
+    scan: Scan, to_head: Similarity, centre: Floats, window: Window
+) -> tuple[Floats, Ints]:
+    points = to_head.apply(scan.points)
     near = np.abs(points[:, 2] - centre[2]) < _BEHIND_MM
     if not len(scan.triangles):
         return points[near], scan.triangles
-    return points, scan.triangles[near[scan.triangles[:, 0]]]
+    # Most triangles of a dense scan fall between two rows or two columns of pixels.
+    drawn = near.take(scan.triangles[:, 0])
+    for axis in window.grid_coordinates(points).T:
+        first, second, third = np.ceil(axis.clip(0, SIDE)).astype(np.uint8).take(scan.triangles).T
+        drawn &= (first != second) | (first != third)
+    return points, scan.triangles[drawn]

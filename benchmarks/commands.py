@@ -18,7 +18,7 @@ import trimesh
 from running import headfit, write_scan, write_scans
 
 from headfit import Scan, load_model, register_scan, save_landmarks, save_registration
-from headfit.core.simulation.simulator import sample_scan
+from headfit.core.simulation.simulator import Recipe, Simulator
 from headfit.formats.models.catalogue import STARTER, model_path
 from headfit.formats.results import read_results
 
@@ -28,8 +28,8 @@ Commands = Iterator[tuple[str, tuple[object, ...]]]
 
 
 def on_one_scan(work: Path, triangles: int) -> Commands:
-    """The sample scan, subdivided until it has at least half as many `triangles`."""
-    scan = sample_scan(load_model())
+    """A coarse scan, subdivided until it has at least half as many `triangles`."""
+    scan = Simulator(load_model()).scan(0, Recipe(scanner="coarse", props=())).scan
     save_landmarks(work / "given.csv", register_scan(scan).landmarks)
     while 2 * len(scan.triangles) < triangles:
         scan = Scan(*trimesh.remesh.subdivide(scan.points, scan.triangles))

@@ -17,7 +17,7 @@ from headfit.core.simulation.simulator import Simulator
 from headfit.formats.landmarks.files import write_points
 from headfit.formats.models.library import load_model
 
-_SAMPLE_SECONDS = 0.2
+_SAMPLE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)

@@ -129,18 +129,22 @@ def _refusing(path: Path) -> Iterator[None]:
 
 
 def _joined(scene: Any) -> Scan:
-    points, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
+    points, triangles, count = [], [], 0
     for node in scene.graph.nodes_geometry:
         matrix, name = scene.graph[node]
         part = scene.geometry[name]
         if len(part.vertices) == 0 or hasattr(part, "entities"):  # curves have no surface
             continue
-        points.append(np.asarray(part.vertices) @ matrix[:3, :3].T + matrix[:3, 3])
-        if len(getattr(part, "faces", ())):
-            triangles.append(np.asarray(part.faces) + count)
-        count += len(part.vertices)
+        vertices = np.asarray(part.vertices)
+        faces = np.asarray(getattr(part, "faces", ()), np.int64).reshape(-1, 3)
+        moved = not np.array_equal(matrix, np.eye(4))
+        points.append(vertices @ matrix[:3, :3].T + matrix[:3, 3] if moved else vertices)
+        triangles.append(faces + count if count else faces)
+        count += len(vertices)
     if not count:
         raise HeadfitError("The file has no vertices: it is empty or cut short. Export it again.")
+    if len(points) == 1:
+        return Scan(points[0], triangles[0])
     return Scan(np.concatenate(points), np.concatenate(triangles))
 
 

@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 from ..core.errors import HeadfitError
 from ..core.registration import Registration, Verdict
+from .archive import DAMAGE
 from .registration_file import read_registration
 
 HEAD_SUFFIX = ".obj"
@@ -97,14 +98,14 @@ def read_report(path: Path) -> Report | None:
             raise HeadfitError(f"{path} was written by a newer Headfit. Update Headfit.")
         report = Report(**content)
         return report if _is_sound(report) else None
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except DAMAGE:
         return None
 
 
 def _is_sound(report: Report) -> bool:
     defaults = vars(Report(verdict="failed", message=""))
     typed = (type(getattr(report, key)) is type(v) for key, v in defaults.items() if v is not None)
-    numbers = [report.surface_error or 0.0, report.measured or 0.0]
+    numbers = [value for value in (report.surface_error, report.measured) if value is not None]
     numbers += [value for x, y, z in report.corrections.values() for value in (x, y, z)]
     return (
         all(typed)

@@ -32,24 +32,29 @@ _TYPICAL_GAP = 7.0
 _ORDER_SLACK = 8.0**2  # points that nearly coincide, as on shut lips, may swap for this much
 
 _SHORTEST_PART = 5
+_ENOUGH_POINTS = 200_000
 
 
 def surface_gaps(scan: Scan, points: Floats) -> Floats:
     """Distances (n,) from the scan, where 1 is as far as a point on its surface may be."""
-    extent = float(lengths(np.ptp(scan.points, axis=0)))
+    some = scan.points[:: len(scan.points) // _ENOUGH_POINTS + 1]
+    extent = float(lengths(np.ptp(some, axis=0)))
     spread = min(float(lengths(np.ptp(points, axis=0))), extent)
     reach = max(0.04 * spread, 0.005 * extent, 1e-30)
-    if not len(scan.triangles):
-        return np.asarray(cKDTree(scan.points, balanced_tree=False).query(points)[0] / reach)
+    gaps: Floats = cKDTree(some, balanced_tree=False).query(points)[0]
+    if len(scan.triangles) and (doubtful := gaps > reach / 2).any():  # perhaps inside a large one
+        gaps[doubtful] = np.minimum(gaps[doubtful], _to_triangles(scan, points[doubtful], reach))
+    return gaps / reach
+
+
+def _to_triangles(scan: Scan, points: Floats, reach: float) -> Floats:
     # A triangle is far from every point if all its corners are beyond one side of their box.
-    beyond = np.hstack(
-        [scan.points < points.min(axis=0) - reach, scan.points > points.max(axis=0) + reach]
-    )
-    sides = np.packbits(beyond, axis=1)[:, 0]
-    near = scan.triangles[np.bitwise_and.reduce(sides[scan.triangles], axis=1) == 0]
+    beyond = [scan.points < points.min(axis=0) - reach, scan.points > points.max(axis=0) + reach]
+    first, second, third = np.packbits(np.hstack(beyond), axis=1)[:, 0].take(scan.triangles).T
+    near = scan.triangles[(first & second & third) == 0]
     if not len(near):
         return np.full(len(points), np.inf)
-    return ClosestPoints(scan.points, near).query(points, candidates=32)[2] / reach
+    return ClosestPoints(scan.points, near).query(points, candidates=32)[2]
 
 
 def model_names(names: Sequence[str], model: MorphableModel) -> Names:

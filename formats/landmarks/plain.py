@@ -19,7 +19,10 @@ _Point = tuple[str, list[str]]
 
 
 def read_plain(text: str) -> PointFile:
-    check_count(len(text.split("\n")) // 3)
+    # Before any parsing, and with room for blank lines and for further columns.
+    check_count(max(text.count("\n"), text.count("\r")) // 3)
+    check_count(sum(map(text.count, DELIMITERS)) // 20)
+    check_count(len(text) // 200)
     sample = text[:_SAMPLE_CHARACTERS]
     delimiter = max((*DELIMITERS, " "), key=lambda mark: _point_rows(_rows(sample, mark)))
     rows = _rows(text, delimiter)
@@ -118,10 +121,8 @@ def _is_point(values: list[str]) -> bool:
 def _without_header(rows: Rows) -> PointFile:
     # Titles hold at most one number; a line with two may be a mistyped or 2D point.
     start = next((at for at, (_, cells) in enumerate(rows) if _starts_data(cells)), len(rows))
-    width = max((len(cells) for _, cells in rows[start:]), default=0)
-    padded = [(line, cells + [""] * (width - len(cells))) for line, cells in rows[start:]]
-    filled = [at for at in range(width) if any(cells[at] for _, cells in padded)]
-    body = [(line, [cells[at] for at in filled if at < len(cells)]) for line, cells in rows[start:]]
+    filled = {at for _, cells in rows[start:] for at, cell in enumerate(cells) if cell}
+    body = [(n, [cell for at, cell in enumerate(row) if at in filled]) for n, row in rows[start:]]
     if body and all(_numbers(cells) == 2 for _, cells in body):
         raise HeadfitError(FLAT)
     return _gathered([_by_position(line, cells) for line, cells in body])

@@ -13,7 +13,7 @@ from typing import Any
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
 from ..tables import csv_bytes, split_rows
-from .point_file import MISSING, PointFile
+from .point_file import MISSING, PointFile, check_count
 
 _HALF_TURN = (-1.0, -1.0, 1.0)
 _SCHEMA = (
@@ -70,6 +70,7 @@ def markups_file(names: Sequence[str], points: Floats, system: str = "LPS") -> b
 
 
 def read_fcsv(text: str) -> PointFile:
+    check_count(text.count(",") // 20)
     if "\n" in text:  # some versions leave a bare carriage return inside each row
         text = text.replace("\r", "")
     rows = [cells for _, cells in split_rows(text, ",") if not cells[0].startswith("#")]

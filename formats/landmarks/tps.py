@@ -8,9 +8,10 @@ from pathlib import PureWindowsPath
 
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
-from .point_file import FLAT, PointFile, number
+from .point_file import PointFile, number
 
 RECORD_START = re.compile(r"^[ \t]*LM3?[ \t]*=", re.IGNORECASE | re.MULTILINE)
+_MAX_RECORDS = 100_000
 _LABEL = re.compile(r"^[ \t]*(?:ID|IMAGE)[ \t]*=(.*)", re.IGNORECASE | re.MULTILINE)
 _SCALE = re.compile(r"^[ \t]*SCALE[ \t]*=[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 
@@ -18,7 +19,7 @@ _SCALE = re.compile(r"^[ \t]*SCALE[ \t]*=[ \t]*(\S+)", re.IGNORECASE | re.MULTIL
 def read_tps(text: str, specimen: str | None) -> PointFile:
     """Of several records, the one whose ID or IMAGE is `specimen`."""
     records, by_label = _records(text)
-    first = _parsed(records[0])
+    first = _parsed(records[0])  # a 2D file is refused as such, whichever specimen is wanted
     if len(records) == 1:
         return first
     matches = by_label.get((specimen or "").casefold(), set())
@@ -38,6 +39,8 @@ def tps_file(names: Sequence[str], points: Floats, specimen: str = "") -> bytes:
 @lru_cache(maxsize=1)  # a study's one file is asked for each of its scans
 def _records(text: str) -> tuple[list[str], dict[str, set[int]]]:
     records = RECORD_START.split("\n".join(text.splitlines()))[1:]
+    if len(records) > _MAX_RECORDS:
+        raise HeadfitError(f"It is over the limit of {_MAX_RECORDS:,} specimens. Split it.")
     by_label: dict[str, set[int]] = {}
     for position, record in enumerate(records):
         for label in _LABEL.findall(record):
@@ -53,10 +56,8 @@ def _parsed(record: str) -> PointFile:
     rows = [line.split() for line in lines[:end]]
     if len(rows) != int(count):
         raise ValueError(f"a record announces {count} points and has {len(rows)}")
-    if rows and len(rows[0]) == 2:
-        raise HeadfitError(FLAT)
     file = PointFile.of(rows)
     scale = _SCALE.search(record)
-    if scale and (factor := number(scale[1])) > 0:
+    if scale and (factor := number(scale[1])) > 1e-30:
         return replace(file, points=file.points * factor, alternatives=((1 / factor,) * 3,))
     return file

@@ -1,5 +1,6 @@
 """Faceform Wrap's points: in 3D, or as a triangle's number and two barycentric weights."""
 
+import codecs
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats
 from ...core.errors import HeadfitError
 from ...core.geometry.mesh import fan_triangles
 from ...core.scan import Scan
@@ -48,16 +49,19 @@ def on_mesh(rows: Floats, fans: Scan) -> Floats:
 
 def obj_fans(content: bytes) -> Scan:
     """An OBJ file's triangles as Wrap numbers them, an order that mesh libraries do not keep."""
-    vertices: list[list[bytes]] = []
-    polygons: list[Ints] = []
-    for line in content.splitlines():
-        keyword, *words = line.split() or [b""]
-        if keyword == b"v":
-            vertices.append(words[:3])
-        elif keyword == b"f":
-            corners = np.array([int(word.partition(b"/")[0]) for word in words])
-            polygons.append(np.where(corners < 0, corners + len(vertices), corners - 1))
-    if not polygons:
-        return Scan(np.array(vertices, float))
-    sizes = np.array([len(polygon) for polygon in polygons])
-    return Scan(np.array(vertices, float), fan_triangles(sizes, np.concatenate(polygons)))
+    vertices: list[list[float]] = []
+    sizes: list[int] = []
+    corners: list[int] = []
+    try:
+        for line in content.removeprefix(codecs.BOM_UTF8).splitlines():
+            keyword, *words = line.split() or [b""]
+            if keyword == b"v":
+                vertices.append([float(word) for word in words[:3]])
+            elif keyword == b"f":
+                numbers = [int(word.partition(b"/")[0]) for word in words]
+                corners += [at + len(vertices) if at < 0 else at - 1 for at in numbers]
+                sizes.append(len(numbers))
+        triangles = fan_triangles(np.array(sizes, int), np.array(corners, int))
+        return Scan(np.array(vertices), triangles)
+    except (ValueError, OverflowError) as error:
+        raise HeadfitError("The OBJ file has a damaged line. Export it again.") from error

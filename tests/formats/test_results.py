@@ -23,7 +23,8 @@ def test_a_report_round_trips(tmp_path):
     [
         {"verdict": "fine"},
         {"message": 3},
-        {"surface_error": "small"},
+        {"surface_error": ""},
+        {"measured": 10**400},
         {"corrections": {"chin": [1, 2]}},
         {"files": {"/../other.obj": 1}},
         {"headfit_report": None},

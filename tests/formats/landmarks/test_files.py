@@ -110,6 +110,7 @@ def test_a_missing_point_keeps_its_slot(read, name, text):
         ("", "no placed points"),
         pytest.param("[" * 100_000, "damaged", id="nested"),
         pytest.param("1 2 3\n" * (MAX_LANDMARKS + 1), "over the limit", id="long"),
+        pytest.param("1," * 30 * MAX_LANDMARKS, "over the limit", id="wide"),
     ],
 )
 def test_refusals_name_the_cause(read, text, cause):

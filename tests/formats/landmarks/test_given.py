@@ -66,6 +66,8 @@ def test_wrap_counts_fan_triangles_and_weights_the_first_corners():
     with pytest.raises(HeadfitError, match="the mesh has 3"):
         place_points(read_wrap([[3, 0, 0]]), fans, lambda: fans)
     assert not read_wrap([[1, 0.9, 0.9]]).on_triangles
+    with pytest.raises(HeadfitError, match="damaged line"):
+        obj_fans(mesh + b"f 1\n")
 
 
 def real_pins(shared, mesh, points):
