@@ -94,7 +94,9 @@ def localiser_from(arrays: Arrays, names: Sequence[str], prefix: str = "") -> Lo
             raise ValueError(f"{name} is not finite")
         return array.reshape(shape)
 
-    count, controls = len(names), CONTROL_POINTS**2
+    mean, controls = part("mean", -1, 3), CONTROL_POINTS**2
+    if (count := len(mean)) < len(names):
+        raise ValueError("it has more names than points")
     modes = part("modes", -1, 3 * count)
     surfaces = tuple(
         SurfaceModels(
@@ -102,5 +104,5 @@ def localiser_from(arrays: Arrays, names: Sequence[str], prefix: str = "") -> Lo
         )
         for level in range(len(STRIDES))
     )
-    shape = ShapeModel(part("mean", count, 3), modes, part("deviations", len(modes)))
+    shape = ShapeModel(mean, modes, part("deviations", len(modes)))
     return Localiser(tuple(map(str, names)), shape, surfaces, part("nose_tip", 3))

@@ -86,10 +86,12 @@ def train(args: argparse.Namespace) -> int:
 
     from ...batch.inputs import find_given, find_scans
     from ...core.landmarks.labelled import TrainingSet
+    from ...formats.landmark_models import landmark_models_for
+    from ...formats.models.library import load_model
     from ...formats.own_sets import save_trained_set, vacant_set_path
 
     vacant_set_path(args.name, replace=args.replace)
-    labelled, left_out = TrainingSet(), {}
+    labelled, left_out = TrainingSet(landmark_models_for(load_model()).regressor), {}
     given = find_given(args.landmarks, find_scans(args.scans))
     for source, files in tqdm(given.items(), unit="scan", disable=None, leave=False):
         try:

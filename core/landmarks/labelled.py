@@ -10,15 +10,21 @@ from ..geometry.mesh import lengths
 from ..target import Target
 from .localiser import Example, Localiser
 from .marking import distinct_names, listed
+from .names import INNER
 from .range_map import range_map
+from .regression import Regressor
 
 _MISLABELLED_MM = 22.0  # from the point's usual place; more than any expression moves it
 
 
 class TrainingSet:
-    """Collects labelled scans one at a time, keeping only what training needs of each."""
+    """Collects labelled scans one at a time, keeping only what training needs of each.
 
-    def __init__(self) -> None:
+    The paper's shape model needs many points to hold a few in place, so `regressor` adds its own.
+    """
+
+    def __init__(self, regressor: Regressor) -> None:
+        self._regressor = regressor
         self._names: tuple[str, ...] = ()
         self._examples: dict[str, Example] = {}
 
@@ -34,9 +40,9 @@ class TrainingSet:
                 f"Its points are not those of the first scan: {', '.join(sorted(odd)[:5])}."
             )
         ordered = points[[rows[name.casefold()] for name in self._names]]
-        self._examples[label] = Example.of(
-            range_map(target), target.to_scan.inverse().apply(ordered)
-        )
+        guides = self._regressor.locate(target).points[INNER]
+        everything = np.vstack([target.to_scan.inverse().apply(ordered), guides])
+        self._examples[label] = Example.of(range_map(target), everything)
 
     def __len__(self) -> int:
         return len(self._examples)
@@ -45,11 +51,12 @@ class TrainingSet:
         """Leave out scans with a point far from its usual place, and say why for each."""
         if not self._examples:
             return {}
-        usual = np.median([example.points for example in self._examples.values()], axis=0)
+        points = np.array([one.points[: len(self._names)] for one in self._examples.values()])
+        far = lengths(points - np.median(points, axis=0)) > _MISLABELLED_MM
         reasons = {
             label: f"Some points are far from their usual place, or out of order: {strays}."
-            for label, example in self._examples.items()
-            if (strays := listed(self._names, lengths(example.points - usual) > _MISLABELLED_MM))
+            for label, chosen in zip(self._examples, far, strict=True)
+            if (strays := listed(self._names, chosen))
         }
         for label in reasons:
             del self._examples[label]
@@ -58,7 +65,7 @@ class TrainingSet:
     def hidden_points(self) -> str:
         """The points that mostly lie where the localiser cannot look, such as on the crown."""
         seen = np.mean([example.seen for example in self._examples.values()], axis=0)
-        return listed(self._names, seen < 0.5)
+        return listed(self._names, seen[: len(self._names)] < 0.5)
 
     def learn(self) -> Localiser:
         return Localiser.learn(self._names, list(self._examples.values()))

@@ -16,7 +16,6 @@ from .surface_model import BEZIER, Descriptor, SurfaceModels, square_offsets
 
 STRIDES = (3, 2, 1)  # cells between control points: patches of 38, 25 and 13 mm in turn
 FEWEST_EXAMPLES = 10
-FEWEST_POINTS = 4
 _ITERATIONS = 5  # at each stride
 _SETTLED_MM = 0.1
 _SNAP_MM = 4.0
@@ -47,6 +46,7 @@ class Example:
 class Localiser:
     """The paper's models for one set of points, with one SurfaceModels for each of STRIDES.
 
+    names: of the first points. Any more only steady the shape, and are not reported.
     nose_tip: (3,) where curvature finds it on the mean shape.
     """
 
@@ -59,11 +59,10 @@ class Localiser:
     def learn(
         cls, names: Sequence[str], examples: Sequence[Example], descriptor: Descriptor = BEZIER
     ) -> "Localiser":
-        if len(examples) < FEWEST_EXAMPLES or len(names) < FEWEST_POINTS:
+        if len(examples) < FEWEST_EXAMPLES:
             raise HeadfitError(
-                f"Training needs at least {FEWEST_EXAMPLES} labelled scans of {FEWEST_POINTS} or "
-                f"more points, and got {len(examples)} of {len(names)}. Label more, or mark the "
-                "points on one registered head instead."
+                f"Training needs at least {FEWEST_EXAMPLES} labelled scans, and has "
+                f"{len(examples)}. Label more, or mark the points on one registered head instead."
             )
         seen = np.array([example.seen for example in examples]).T
         seen |= seen.sum(axis=1, keepdims=True) < FEWEST_EXAMPLES  # too few to be choosy
@@ -109,8 +108,10 @@ def localise(localiser: Localiser, target: Target, descriptor: Descriptor = BEZI
     points = np.where(on_scan[:, None], surface.on_surface(points), points)
     likeness = 1 / (1 + scores.min(axis=1) / (4 * models.dimensions))
     confidence = np.where(on_scan, likeness, np.minimum(likeness, 0.3))
+    named = slice(len(localiser.names))
+    estimated = ~surface.covers(points[named])
     return Landmarks(
-        localiser.names, target.to_scan.apply(points), confidence, ~surface.covers(points)
+        localiser.names, target.to_scan.apply(points[named]), confidence[named], estimated
     )
 
 

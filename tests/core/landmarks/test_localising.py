@@ -111,9 +111,9 @@ def test_training_reports_progress_and_beats_the_mean_shape(cases):
     assert lengths(found - truths)[:, INNER].mean() < 0.85 * guessed
 
 
-def test_labelled_scans_are_matched_by_name_and_mislabelled_ones_left_out(cases):
+def test_labelled_scans_are_matched_by_name_and_mislabelled_ones_left_out(models, cases):
     rows = np.array([36, 39, 42, 45, 30, 48, 54])
-    names, labelled = np.array(MULTI_PIE_NAMES)[rows], TrainingSet()
+    names, labelled = np.array(MULTI_PIE_NAMES)[rows], TrainingSet(models.regressor)
     for number, (made, target, _) in enumerate(cases[:13]):
         order = np.roll(np.arange(7), number)
         points = made.to_scan.apply(made.landmarks[rows[order]])
