@@ -12,7 +12,7 @@ from ..formats.landmarks.choices import SUFFIXES, TITLES
 from ..scene import conversion, frames, jobs, landmarks, meshes, results
 from .base import Operator, Outcome
 from .files import SavesFiles, absolute, browse, file_name
-from .registering import chosen_registrar, needs_result, needs_scan, own_registrar
+from .registering import chosen_registrar, needs_result, needs_scan
 
 if TYPE_CHECKING:
     from ..formats.landmarks.given import Placed
@@ -48,7 +48,7 @@ class HEADFIT_OT_export_landmarks(SavesFiles, Operator):
         from ..formats.landmarks.files import write_points
 
         chosen = results.selected_results(context)
-        paths, sets = self.paths(chosen), [landmarks.nonempty(context, each) for each in chosen]
+        paths, sets = self.paths(chosen), [landmarks.finished(context, each) for each in chosen]
         for result, path, shown in zip(chosen, paths, sets, strict=True):
             points = meshes.transformed(frames.result_to_frame(result, self.frame), shown.points)
             write_points(path, shown.names, points, specimen=_scan_name(result))
@@ -114,7 +114,7 @@ def _pin(
     from ..formats.landmarks.given import given_pins
 
     previous = job.previous
-    registrar = own_registrar(previous) if previous else chosen_registrar(context)
+    registrar = results.registrar_of(previous) if previous else chosen_registrar(context)
     automatic = results.registration_of(previous) if previous else None
     given = given_pins(placed, scan, registrar, automatic)
     fit = registrar.register(scan, job.settings(context), {**job.pins(), **given.pins})

@@ -43,7 +43,7 @@ class _Conversion(Operator):
             (landmarks.carrier(result), shown.names, meshes.transformed(matrix, shown.points))
             for result in results.selected_results(context)
             for shown, matrix in [
-                (landmarks.nonempty(context, result), landmarks.placement(result))
+                (landmarks.finished(context, result), landmarks.placement(result))
             ]
         ]
 

@@ -13,7 +13,7 @@ from ..core.registration import Pins
 from ..scene import heads, landmarks, meshes, overlay, properties, results, state
 from ..scene.picking import Surface, View
 from .base import Operator, Outcome
-from .registering import needs_result, own_registrar
+from .registering import needs_result
 
 _DRAG_THRESHOLD = 3  # pixels; less is a click
 
@@ -24,7 +24,7 @@ class Refitter:
     def __init__(self, context: bpy.types.Context, result: bpy.types.Object) -> None:
         source = results.source_of(result)
         heads.check_editable(result)
-        self._result, self._registrar = result, own_registrar(result)
+        self._result, self._registrar = result, results.registrar_of(result)
         self._before = results.registration_of(result)
         self._target = self._registrar.resume(source.read(context), self._before)
         self._surface = Surface(source)
@@ -189,7 +189,9 @@ class HEADFIT_GGT_landmarks(bpy.types.GizmoGroup):
     bl_options = {"PERSISTENT", "SCALE"}
 
     def setup(self, context: Any) -> None:
-        self.gizmos.new(HEADFIT_GT_landmark.bl_idname).target_set_operator("headfit.pin_landmark")
+        gizmo = self.gizmos.new(HEADFIT_GT_landmark.bl_idname)
+        gizmo.target_set_operator("headfit.pin_landmark")
+        gizmo.use_tooltip = False  # it would cover the face
 
 
 CLASSES = (HEADFIT_OT_pin_landmark, HEADFIT_GT_landmark, HEADFIT_GGT_landmarks)

@@ -130,7 +130,7 @@ class HEADFIT_OT_refine(_Step):
 
     def registrar(self, context: bpy.types.Context, job: jobs.Job) -> "Registrar":
         assert job.previous
-        return own_registrar(job.previous)
+        return results.registrar_of(job.previous)
 
     def solve(
         self, registrar: "Registrar", scan: Scan, settings: Settings, job: jobs.Job
@@ -139,12 +139,6 @@ class HEADFIT_OT_refine(_Step):
         previous = results.registration_of(job.previous)
         settings = replace(settings, expression=previous.settings.expression)
         return registrar.refine(registrar.resume(scan, previous), previous, settings)
-
-
-def own_registrar(result: bpy.types.Object) -> "Registrar":
-    from ..formats.engine import registrar_for
-
-    return registrar_for(results.registration_of(result))
 
 
 class HEADFIT_OT_add_sample_scan(Operator):

@@ -59,6 +59,7 @@ def _draw_editing(layout: Any, context: bpy.types.Context, result: bpy.types.Obj
     if pins := len(results.registration_of(result).pins):
         text = "Release 1 Pin" if pins == 1 else f"Release {pins} Pins"
         layout.operator("headfit.clear_pins", text=text, icon="UNPINNED")
+        paragraph(layout, context, "Ctrl-click a pin to release only it.")
     else:
         paragraph(layout, context, "Drag a point to correct it.", "INFO")
 

@@ -15,6 +15,8 @@ from ..core.landmarks.points import Landmarks, LandmarkSet
 from ..core.registration import Registration
 from . import heads, properties, results
 
+_NEIGHBOUR_MM = 8
+
 
 def chosen_set(context: bpy.types.Context, result: bpy.types.Object) -> LandmarkSet:
     """The set that the sidebar names, on the result's model."""
@@ -30,29 +32,42 @@ def chosen_set(context: bpy.types.Context, result: bpy.types.Object) -> Landmark
 def shown(
     context: bpy.types.Context, result: bpy.types.Object, fit: Registration | None = None
 ) -> Landmarks:
-    """The chosen set in the scan's coordinates, from the result's own fit or from `fit`."""
+    """The chosen set in the scan's coordinates, from the result's own fit or from `fit`.
+
+    Quick enough for every redraw, so sets other than the stored 68 are read off the head and
+    borrow the confidence of their neighbours.
+    """
     fit = fit or results.registration_of(result)
     if properties.options(context).landmark_set == MULTI_PIE:
         return fit.landmarks
     chosen = chosen_set(context, result)
     points = fit.to_scan.apply(chosen.spots.on(fit.vertices))
-    nearest = lengths(points[:, None] - fit.landmarks.points).argmin(axis=1)
-    estimated = chosen.spots.on(fit.measured[:, None].astype(float))[:, 0] < 0.5
-    confidence = fit.landmarks.confidence[nearest] * np.where(estimated, 0.5, 1)
+    gaps = lengths(points[:, None] - fit.landmarks.points) / fit.to_scan.scale
+    nearest, filled_in = gaps.argmin(axis=1), ~fit.measured[chosen.spots.corners].any(axis=1)
+    estimated = np.where(
+        gaps.min(axis=1) < _NEIGHBOUR_MM, fit.landmarks.estimated[nearest], filled_in
+    )
+    confidence = np.minimum(fit.landmarks.confidence[nearest], np.where(estimated, 0.5, 1))
     for row, name in enumerate(chosen.names):
         if name in fit.pins:
             points[row], confidence[row], estimated[row] = fit.pins[name], 1, False
     return Landmarks(chosen.names, points, confidence, estimated)
 
 
-def nonempty(context: bpy.types.Context, result: bpy.types.Object) -> Landmarks:
-    landmarks = shown(context, result)
+def finished(context: bpy.types.Context, result: bpy.types.Object) -> Landmarks:
+    """The chosen set as the `headfit` command gives it, for export and conversion."""
+    landmarks, fit = shown(context, result), results.registration_of(result)
     if not landmarks.names:
         raise HeadfitError(
             f"You have marked no points on the model of {result.name}. "
             "Mark some, or choose another set."
         )
-    return landmarks
+    source = results.find_source(result)
+    if landmarks is fit.landmarks or source is None:
+        return landmarks
+    registrar = results.registrar_of(result)
+    target = registrar.resume(source.read(context), fit)
+    return registrar.landmarks(target, fit, chosen_set(context, result))
 
 
 def carrier(result: bpy.types.Object) -> bpy.types.Object:

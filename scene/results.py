@@ -1,6 +1,6 @@
 """Objects that carry a Registration: heads, and the empties that Find Landmarks leaves.
 
-Everything here is cheap enough for `poll` and `draw`, except `store` and `model_of`.
+Everything here is cheap enough for `poll` and `draw`, except storing and loading models.
 """
 
 import hashlib
@@ -16,6 +16,7 @@ from .scans import Source
 
 if TYPE_CHECKING:
     from ..core.model.morphable import MorphableModel
+    from ..core.pipeline import Registrar
 
 _CACHE_SIZE = 64
 _decoded: dict[str, Registration] = {}
@@ -66,6 +67,12 @@ def model_for(registration: Registration, name: str) -> "MorphableModel":
             f"({registration.model_name}). Add that model, or register the scan again."
         )
     return model
+
+
+def registrar_of(result: bpy.types.Object) -> "Registrar":
+    from ..formats.engine import registrar_for
+
+    return registrar_for(registration_of(result))
 
 
 def set_source(result: bpy.types.Object, source: Source) -> None:

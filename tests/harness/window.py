@@ -88,7 +88,7 @@ class Window:
         classes = [getattr(bpy.types, name) for name in names]
         headfit.unregister()
         for panel in classes:
-            panel.bl_options = set(panel.bl_options) - {"DEFAULT_CLOSED"}
+            panel.bl_options = set(getattr(panel, "bl_options", ())) - {"DEFAULT_CLOSED"}
         headfit.register()
 
     def look_at(self, centre, distance, rotation=(0.7071, 0.7071, 0, 0)):
