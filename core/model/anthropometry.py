@@ -10,6 +10,7 @@ from ..landmarks.points import LandmarkSet
 from .anatomy import Anatomy
 
 SIDES = {"right": -1, "left": 1}
+_NASION_ABOVE_SELLION = 3.0  # mm; the suture that defines the nasion does not show on the skin
 _OFF_PLANE = 1e-3  # so that the midline cuts edges rather than running along them
 
 
@@ -44,8 +45,7 @@ def _midline_points(head: Anatomy, outer: Mask) -> dict[str, Floats]:
         gaps = np.maximum(profile[:, 1] - top, bottom - profile[:, 1])
         span = profile[gaps <= max(gaps.min(), 0)]
         reach = span @ [0, up, forward] / np.hypot(up, forward)
-        # Averaging over the summit keeps a broad one from snapping to a vertex.
-        return np.average(span, axis=0, weights=np.exp((reach - reach.max()) / 0.1))
+        return _peak(span, reach / 0.1)
 
     def bulge(top: Floats, bottom: Floats, sign: int) -> Floats:
         """The point that stands furthest before (1) or behind (-1) the chord of two others."""
@@ -54,15 +54,17 @@ def _midline_points(head: Anatomy, outer: Mask) -> dict[str, Floats]:
 
     prn = furthest(guide[28, 1], guide[33, 1], 0, 1)
     se = furthest(guide[27, 1] + 12, guide[28, 1], 0, -1)
-    g = bulge(profile[abs(profile[:, 1] - se[1] - 40).argmin()], se, 1)
+    g = bulge(profile[abs(profile[:, 1] - se[1] - 30).argmin()], se, 1)
     sn = bulge(prn, guide[51], -1)
     sto = furthest(guide[62, 1] + 1, guide[66, 1] - 1, 0, -1)
     gn = furthest(guide[8, 1] + 10, guide[8, 1] - 10, -1, 0.45)
-    pg = bulge(profile[abs(profile[:, 1] - guide[57, 1] + 10).argmin()], gn + [0, 0, 8], 1)
+    pg = bulge(
+        profile[abs(profile[:, 1] - guide[57, 1] + 10).argmin()], gn + np.array([0, 0, 8]), 1
+    )
     sl = bulge(guide[57], pg, -1)
     return {
         "g": g,
-        "n": se + (g - se) * 0.4,  # the suture cannot be seen; it lies a little above the sellion
+        "n": se + np.array([0, _NASION_ABOVE_SELLION, 0]),
         "se": se,
         "prn": prn,
         "sn": sn,
@@ -78,7 +80,7 @@ def _midline_points(head: Anatomy, outer: Mask) -> dict[str, Floats]:
 def _side_points(
     head: Anatomy, outer: Mask, ears: Mask, midline: Mapping[str, Floats], sign: int
 ) -> dict[str, Floats]:
-    """The paired points of one side. The 68 points only say where to look."""
+    """One side's points. Only ex and ch, the commissures, are also among the 68."""
     left = sign > 0
     outer_corner, inner_corner, mouth, peak = head.points[
         [45, 42, 54, 52] if left else [36, 39, 48, 50]
@@ -87,11 +89,17 @@ def _side_points(
         ([42, 43, 44, 45], [42, 47, 46, 45]) if left else ([39, 38, 37, 36], [39, 40, 41, 36])
     )
 
-    def extreme(seed: Floats, within: float, scale: float, hollow: int = 1) -> Floats:
-        """The deepest pit (1) or sharpest ridge (-1), at a scale, near a point."""
+    def extreme(
+        seed: Floats, within: float, scale: float, hollow: int = 1, outwards: float = 0
+    ) -> Floats:
+        """The deepest pit (1) or sharpest ridge (-1), at a scale, near a point.
+
+        In a groove, a preference for `outwards` finds the end.
+        """
         near = _least(np.where(outer, lengths(head.vertices - seed), np.inf), within)
         depth = hollow * head.hollowness(near, scale) / scale
-        return np.average(head.vertices[near], axis=0, weights=np.exp((depth - depth.max()) / 0.02))
+        depth += outwards * sign * head.vertices[near, 0]
+        return _peak(head.vertices[near], depth / 0.02)
 
     al = _alare(head, outer, midline["sn"], sign)
     ac = extreme(al - [0, 2, 4], 4, 2.5)
@@ -100,19 +108,25 @@ def _side_points(
     arch = outer & ~ears & (abs(cheek[:, 1] + 12) < 7) & (cheek[:, 2] > tragion[2] + 22)
     jaw = head.points[12 if left else 4]
     return {
-        "ex": extreme(outer_corner, 2, 1.5),
-        "en": extreme(inner_corner, 3, 1.5),
+        "ex": outer_corner,
+        "en": extreme(inner_corner, 3, 1.5, outwards=-0.07),
         "ps": _summit(head.points[upper], 1),
         "pi": _summit(head.points[lower], -1),
         "al": al,
         "ac": ac,
-        "sbal": extreme((ac + midline["sn"]) / 2, 3, 2.5),
+        "sbal": extreme((ac + midline["sn"]) / 2 - [0, 1.5, 0], 2, 2.5),
         "cph": extreme(peak, 2.5, 2.5, -1),
-        "ch": extreme(mouth, 2, 2),
+        "ch": mouth,
         "zy": head.vertices[np.where(arch, cheek[:, 0], -np.inf).argmax()],
-        "go": extreme(np.array([0.9 * jaw[0], jaw[1], tragion[2] + 20]), 12, 10, -1),
+        "go": extreme(np.array([0.9 * jaw[0], jaw[1] - 3, tragion[2] + 18]), 10, 10, -1),
         "t": tragion,
     }
+
+
+def _peak(points: Floats, heights: Floats) -> Floats:
+    """The highest point. Averaging keeps a broad summit from snapping to one vertex."""
+    peak: Floats = np.average(points, axis=0, weights=np.exp(heights - heights.max()))
+    return peak
 
 
 def _least(values: Floats, limit: float) -> Ints:
@@ -139,11 +153,13 @@ def _alare(head: Anatomy, outer: Mask, subnasale: Floats, sign: int) -> Floats:
 
 
 def _tragion(head: Anatomy, outer: Mask, ears: Mask, sign: int) -> Floats:
-    """The notch above the tragus: the ear's front edge, a little above its middle."""
-    ear = head.vertices[ears & outer & (sign * head.vertices[:, 0] > 0)]
+    """The notch above the tragus, which stands before the ear's deepest hollow."""
+    ear = np.flatnonzero(ears & outer & (sign * head.vertices[:, 0] > 0))
     if not len(ear):
         behind_jaw_line: Floats = head.points[15 if sign > 0 else 1] - [0, 0, 20]
         return behind_jaw_line
-    level = ear[_least(abs(ear[:, 1] - (0.53 * ear[:, 1].max() + 0.47 * ear[:, 1].min())), 2)]
-    front: Floats = level[level[:, 2].argmax()] - [0, 0, 3]
-    return front
+    concha = _peak(head.vertices[ear], head.hollowness(ear, 8) / 0.3)
+    offsets = (head.vertices - concha) * [sign, 1, 1]
+    misses = np.hypot(offsets[:, 1] - 3, offsets[:, 2] - 7)
+    near = _least(np.where(outer & (offsets[:, 0] > -5), misses, np.inf), 2.5)
+    return _peak(head.vertices[near], offsets[near, 0])

@@ -90,6 +90,7 @@ def _ear(head: Anatomy, side: int) -> Mask:
     )
     ear = head.joined_to(np.flatnonzero(rim & clear), clear)
     ear |= flank & (reach < 0.5) & (height < -2) & ear.any()
+    ear &= forward < 0.72
     for _ in range(2):
         ear[head.edges[ear[head.edges].any(axis=1)]] = True
     return head.skin & ~head.joined_to(head.vertex_at([8, 27, 30]), head.skin & ~ear)
@@ -116,11 +117,16 @@ def _lips(head: Anatomy, outer: Mask) -> dict[str, Mask]:
 
 
 def _lids(head: Anatomy) -> dict[str, Mask]:
+    x, y, _ = head.vertices.T
     lids = {}
     for side, margins in _LIDS.items():
         upper, lower = (head.path_lengths(head.path(margin)) for margin in margins)
-        lids[f"lid_upper_{side}"] = head.skin & (upper <= lower) & (upper < _UPPER_LID_MM)
-        lids[f"lid_lower_{side}"] = head.skin & (lower < upper) & (lower < _LOWER_LID_MM)
+        near = head.skin & (np.minimum(upper / _UPPER_LID_MM, lower / _LOWER_LID_MM) < 1)
+        # Past the corners both margins are equally near.
+        above = y > _height(head.points[margins[0][::3]], x)
+        is_upper = np.where(np.isclose(upper, lower, 0, 1), above, upper < lower)
+        lids[f"lid_upper_{side}"] = near & is_upper
+        lids[f"lid_lower_{side}"] = near & ~is_upper & (lower < _LOWER_LID_MM)
     return lids
 
 

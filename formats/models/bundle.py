@@ -26,7 +26,11 @@ def bundled_files(
             member = PurePosixPath(name.replace("\\", "/"))
             wanted = member.parent.name in ("", folder) and member.suffix in suffixes
             total += size
-            if count >= MAX_ENTRIES or total > MAX_TOTAL_BYTES or (wanted and size > MAX_FILE_BYTES):
+            if (
+                count >= MAX_ENTRIES
+                or total > MAX_TOTAL_BYTES
+                or (wanted and size > MAX_FILE_BYTES)
+            ):
                 raise HeadfitError(
                     f"{path} is over the limit of {MAX_ENTRIES:,} files, {MAX_FILE_BYTES // 10**6} "
                     f"MB a file or {MAX_TOTAL_BYTES // 10**9} GB in all. Choose just the model."

@@ -62,13 +62,19 @@ def home() -> Path:
     return Path(os.environ.get(variable) or Path.home() / usual) / "headfit"
 
 
-def model_path(name: str) -> Path:
-    """Where the model of this name is, or would be. Letter case is ignored."""
+def name_key(name: str, kind: str) -> str:
+    """The file name's stem for something that the user names, safe on every platform."""
     key = name.strip().lower()
     if not _NAME.fullmatch(key) or _WINDOWS_DEVICE.fullmatch(key):
         raise HeadfitError(
-            f"{name!r} cannot name a model. Use up to 64 letters, digits, dots, dashes or spaces."
+            f"{name!r} cannot name a {kind}. Use up to 64 letters, digits, dots, dashes or spaces."
         )
+    return key
+
+
+def model_path(name: str) -> Path:
+    """Where the model of this name is, or would be. Letter case is ignored."""
+    key = name_key(name, "model")
     return _STARTER_FILE if key == STARTER else home() / "models" / f"{key}{SUFFIX}"
 
 

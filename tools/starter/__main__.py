@@ -6,8 +6,9 @@ from pathlib import Path
 from headfit.core.errors import HeadfitError
 from headfit.formats.models.model_file import write_model
 
-from .build import Source, build_starter
+from .build import build_starter
 from .makehuman import WHEEL, MakeHuman
+from .source import Source
 
 
 def main() -> None:

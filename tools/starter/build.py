@@ -7,58 +7,24 @@ import numpy as np
 from scipy import sparse
 
 from headfit.core.arrays import Floats, Ints
-from headfit.core.geometry.mesh import area_normals, lengths
 from headfit.core.model.arkit import ARKIT_NAMES
 from headfit.core.model.assembly import RawModel, assemble
 from headfit.core.model.morphable import MorphableModel
 from headfit.formats.models.model_file import CoarseBases, refined
 
 from . import eyes, population
-from .cage import Cage, cut_cage
-from .makehuman import MakeHuman
+from .expressions import Expressions
 from .points import multi_pie_spots
 from .riders import Rider
-from .subdivision import subdivide, subdivide_uvs
+from .source import Source
+from .subdivision import subdivide_uvs
 from .teeth import row_of_teeth
 
-MODES = 160
-_STAND_INS = {
-    "eye_left": "helper-l-eye",
-    "eye_right": "helper-r-eye",
-    "teeth_upper": "helper-upper-teeth",
-    "teeth_lower": "helper-lower-teeth",
-}
+MODES = 180
+_EYE_CENTRES = np.array([0, 0, 66])
+_INCISORS_FROM_LIPS = (0, 2.5, 6.5)
 _OFF_FACE_WEIGHT = 0.06
 _PRECISION_MM = 1 / 256  # coarser numbers compress better
-
-
-class Source:
-    """The part of the base mesh that matters: the cage's vertices, then the stand-ins'."""
-
-    def __init__(self, assets: MakeHuman) -> None:
-        self.cage: Cage = cut_cage(assets)
-        helpers = {
-            key: np.unique(assets.groups[group][..., 0]) for key, group in _STAND_INS.items()
-        }
-        used = np.concatenate([self.cage.vertices, *helpers.values()])
-        self.stand_ins = {key: np.flatnonzero(np.isin(used, own)) for key, own in helpers.items()}
-        self.base = assets.vertices[used]
-        self.names = list(assets.target_files)
-        self.target = cache(lambda name: assets.target(name)[used])
-        self.subdivision, self.quads = subdivide(self.cage.quads, len(self.cage.vertices))
-        self.areas, self.face_weights = self._weights()
-
-    def smooth(self, vertices: Floats) -> Floats:
-        return self.subdivision @ vertices[: len(self.cage.vertices)]
-
-    def _weights(self) -> tuple[Floats, Floats]:
-        """Each vertex's share of the outer skin's area, and of the face's."""
-        quads = self.cage.quads[: self.cage.outer_quads]
-        sizes = lengths(area_normals(self.base, quads[:, :3]))
-        areas = np.bincount(quads.ravel(), np.repeat(sizes, 4) / 4, len(self.base))
-        eye_level = self.base[np.r_[self.stand_ins["eye_left"], self.stand_ins["eye_right"]]]
-        reach = lengths(self.base - eye_level.mean(axis=0) - [0, -28, 25])
-        return areas, areas * np.clip((100 - reach) / 30, 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,46 +34,63 @@ class Starter:
 
 
 def build_starter(source: Source) -> Starter:
-    mean, modes = (part @ population.POSTURE for part in _identity(source))
+    mean, modes = _identity(source)
     riders = _riders(source, mean)
-    skin = source.smooth(mean)
-    for side in ("left", "right"):
-        skin += eyes.clear_of(riders[f"eye_{side}"], skin)
-    shapes = np.array([source.target(name) for name in ARKIT_NAMES]) @ population.POSTURE
+    balls = {side: riders[f"eye_{side}"] for side in source.cage.eyes}
+    for side, opening in source.cage.eyes.items():
+        mean[source.outer] += eyes.clear_of(balls[side], mean[source.outer])
+        mean[opening.socket] = eyes.tucked_into(balls[side], mean[opening.socket])
+    mean[source.tongue] = mean[source.tongue] * [0.85, 1, 1] + population.TONGUE_SHIFT
+    shapes = np.array(list(map(Expressions(source, mean, balls).shape, ARKIT_NAMES)))
     refinement = sparse.block_diag([source.subdivision, *(r.weights for r in riders.values())])
     coarse = CoarseBases(
         _on_controls(source, mean, riders, modes, expressions=False),
         _on_controls(source, mean, riders, shapes, expressions=True),
-        sparse.csr_array(refinement, dtype=np.float32),
+        sparse.csr_array(refinement).astype(np.float32),
     )
-    raw = _raw_model(source, skin, riders, coarse)
+    raw = _raw_model(source, source.smooth(mean), riders, coarse)
     skin_triangles = raw.triangles[raw.parts["skin"][raw.triangles[:, 0]]]
     spots = multi_pie_spots(source.smooth(source.base), skin_triangles)
     return Starter(assemble(raw, spots, "starter"), coarse)
 
 
 def _identity(source: Source) -> tuple[Floats, Floats]:
+    """The mean, close to the head frame, and the modes."""
     weights = source.face_weights
     mean, macro = population.macro_population(source.base, source.target, weights)
+    blur = source.blur(mean)
+    soft = cache(lambda name: population.softened(name, source.target(name), blur))
     for slider, amount in population.MEAN_SLIDERS.items():
         for name in population.both_sides(slider, source.names):
-            mean += amount * source.target(name)
-    sliders = population.slider_factors(source.names, source.target)
-    neck = population.neck_factors(mean, np.average(mean, axis=0, weights=weights))
-    factors = np.concatenate([macro, neck, *sliders.values()])
-    factors = population.without_pose_and_size(factors, mean, weights)
+            mean += amount * soft(name)
+    sliders = population.slider_factors(source.names, soft)
+    centre = np.average(mean, axis=0, weights=weights)
+    causes = {
+        "macro": population.without_pose_and_size(macro, mean, weights),
+        **sliders,
+    }
+    spokes = mean - centre - [0, 5, -65]
+    calmer = [population.with_less_sliding(name, own, spokes) for name, own in causes.items()]
+    relief = population.relief_factors(mean, source.soft_normals(mean), weights)
+    factors = np.concatenate([population.neck_factors(mean, centre), relief, *calmer])
+    mean, factors = mean @ population.POSTURE, factors @ population.POSTURE
+    mean -= mean[source.eyes].mean(axis=0) - _EYE_CENTRES
+    seal = source.lip_seal(mean)
+    factors = population.without_pose_and_size(seal.kept_shut(factors), mean, weights)
     # Area alone would neglect lids and lips, whose fine mesh marks where detail matters.
     importance = (weights / np.maximum(source.areas, 1e-9) + _OFF_FACE_WEIGHT) * source.areas**0.5
-    return mean, population.principal_modes(factors, importance, MODES)
+    return seal.shut(mean), population.principal_modes(factors, importance, MODES)
 
 
 def _riders(source: Source, mean: Floats) -> dict[str, Rider]:
     riders = {
-        f"eye_{side}": eyes.eyeball(side, mean[margin], mean[source.stand_ins[f"eye_{side}"]])
-        for side, margin in source.cage.lid_margins.items()
+        f"eye_{side}": eyes.eyeball(
+            side, mean[opening.margin], mean[source.stand_ins[f"eye_{side}"]]
+        )
+        for side, opening in source.cage.eyes.items()
     }
-    upper = mean[source.stand_ins["teeth_upper"]]
-    incisors = np.array([0, upper[:, 1].min(), upper[:, 2].max() - 0.5])
+    seam = mean[source.cage.lip_seam]
+    incisors = seam[abs(seam[:, 0]) < 1].mean(axis=0) - _INCISORS_FROM_LIPS
     return riders | {f"teeth_{row}": row_of_teeth(row, incisors) for row in ("upper", "lower")}
 
 
@@ -118,11 +101,11 @@ def _on_controls(
     columns = [offsets[:, : len(source.cage.vertices)]]
     for name, rider in riders.items():
         if name.startswith("eye") and not expressions:
-            leaders = source.cage.lid_margins[name.removeprefix("eye_")]
+            leaders = source.cage.eyes[name.removeprefix("eye_")].margin
             follow = eyes.following_lids(rider, mean[leaders])
         else:
             leaders = source.stand_ins[name]
-            follow = rider.following(mean[leaders], turning=True)
+            follow = rider.following(mean[leaders])
         columns.append((offsets[:, leaders].reshape(len(offsets), -1) @ follow.T).reshape(-1, 4, 3))
     rounded = np.round(np.concatenate(columns, axis=1) / _PRECISION_MM) * _PRECISION_MM
     return (rounded + 0).astype(np.float16)  # adding zero clears the sign of -0

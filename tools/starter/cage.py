@@ -15,7 +15,6 @@ from .makehuman import MakeHuman
 _THROAT = (4, 585, 70)  # on the base mesh
 _NAPE_Z = 0
 _FACE_UV_SIZE = (0.17, 0.06)
-_SOCKET_RINGS = 2  # the eyeball hides the rest
 # Left, bottom, width and height in the tile. Nothing overlaps.
 UV_BOXES = {
     "head": (0.005, 0.205, 0.99, 0.79),
@@ -31,10 +30,19 @@ UV_BOXES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Cage:
-    """`quads` (q, 4) index `vertices`, which index the base mesh; the tongue's come last.
+class EyeOpening:
+    """Loops of cage vertices: where the lids shut, where they touch the eye, and one behind."""
 
-    `uv_quads` (q, 4) index `uvs`. `lid_margins` gives each side's loop where lids meet the eye.
+    seam: Ints
+    margin: Ints
+    socket: Ints
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cage:
+    """`quads` (q, 4) index `vertices`, which index the base mesh. `uv_quads` (q, 4) index `uvs`.
+
+    The first `outer_quads` are head and neck; linings follow, up to `skin_quads`; then the tongue.
     """
 
     vertices: Ints
@@ -43,7 +51,8 @@ class Cage:
     uv_quads: Ints
     outer_quads: int
     skin_quads: int
-    lid_margins: dict[str, Ints]
+    eyes: dict[str, EyeOpening]
+    lip_seam: Ints
 
 
 def cut_cage(assets: MakeHuman) -> Cage:
@@ -52,13 +61,14 @@ def cut_cage(assets: MakeHuman) -> Cage:
     centres = assets.uvs[body[..., 1]].mean(axis=1)
 
     def island_near(u: float, v: float) -> Ints:
-        return body[islands == islands[np.linalg.norm(centres - [u, v], axis=1).argmin()]]
+        island: Ints = body[islands == islands[np.linalg.norm(centres - [u, v], axis=1).argmin()]]
+        return island
 
     head, uvs = _with_neck(island_near(0.85, 0.48), body, assets)
     sockets = {"right": island_near(0.045, 0.59), "left": island_near(0.12, 0.59)}
     pieces = {"head": head, "mouth": island_near(0.84, 0.07)}
     for side, socket in sockets.items():
-        pieces[f"socket_{side}"] = np.concatenate(_rings(head, socket, _SOCKET_RINGS))
+        pieces[f"socket_{side}"] = _rings(head, socket, 1)[0]  # the eyeball hides the rest
     pieces["tongue"] = assets.groups["helper-tongue"]
     for name, quads in pieces.items():
         used = np.unique(quads[..., 1])
@@ -66,13 +76,24 @@ def cut_cage(assets: MakeHuman) -> Cage:
 
     quads = np.concatenate(list(pieces.values()))
     vertices, renumbered = np.unique(quads[..., 0], return_inverse=True)
-    margins = {
-        side: np.searchsorted(vertices, np.intersect1d(socket[..., 0], head[..., 0]))
-        for side, socket in sockets.items()
-    }
-    skin_quads = len(quads) - len(pieces["tongue"])
+
+    def loop(inside: Ints, rings_out: int) -> Ints:
+        rings = [inside, *_rings(inside, head, rings_out + 1)]
+        return np.searchsorted(vertices, np.intersect1d(rings[-2][..., 0], rings[-1][..., 0]))
+
+    def opening(socket: Ints) -> EyeOpening:
+        hidden = np.searchsorted(vertices, np.setdiff1d(socket[..., 0], head[..., 0]))
+        return EyeOpening(loop(socket, 1), loop(socket, 0), hidden)
+
     return Cage(
-        vertices, renumbered.reshape(-1, 4), uvs, quads[..., 1], len(head), skin_quads, margins
+        vertices=vertices,
+        quads=renumbered.reshape(-1, 4),
+        uvs=uvs,
+        uv_quads=quads[..., 1],
+        outer_quads=len(head),
+        skin_quads=len(quads) - len(pieces["tongue"]),
+        eyes={side: opening(pieces[f"socket_{side}"]) for side in sockets},
+        lip_seam=loop(pieces["mouth"], 1),
     )
 
 
@@ -104,12 +125,13 @@ def _with_neck(head: Ints, body: Ints, assets: MakeHuman) -> tuple[Ints, Floats]
     rest = body[~hem & ~np.isin(body[:, 0, 1], head[..., 1])]
     pieces = _islands(rest[..., 0])
     touch = [pieces[np.isin(rest[..., 0], part[..., 0]).any(axis=1)] for part in (head, body[hem])]
-    neck = np.concatenate([rest[np.isin(pieces, np.intersect1d(*touch))], body[hem]])
+    neck = np.concatenate([rest[np.isin(pieces, np.intersect1d(touch[0], touch[1]))], body[hem]])
 
     def keys(quads: Ints) -> Ints:
         """One number for each corner's vertex, but two for those on the seam at the nape."""
         x, _, z = assets.vertices[quads[..., 0]].transpose(2, 0, 1)
-        return 2 * quads[..., 0] + ((x == 0) & (z < _NAPE_Z) & (x.mean(axis=1) > 0)[:, None])
+        on_seam: Mask = (x == 0) & (z < _NAPE_Z) & (x.mean(axis=1) > 0)[:, None]
+        return 2 * quads[..., 0] + on_seam
 
     upright = assets.uvs[:, ::-1] * [1, -1]
     numbers = len(upright) + np.arange(2 * len(assets.vertices))
@@ -119,7 +141,7 @@ def _with_neck(head: Ints, body: Ints, assets: MakeHuman) -> tuple[Ints, Floats]
     whole = np.concatenate([head, neck])
     used = np.unique(whole[..., 1])
     # The face gets most of the tile; skull and neck are squeezed.
-    spokes = uvs[used] - (uvs[head[..., 1]].mean(axis=(0, 1)) + [0, 0.01])
+    spokes = uvs[used] - (uvs[head[..., 1]].mean(axis=(0, 1)) - [0, -0.01])
     uvs[used] = np.arcsinh(spokes / _FACE_UV_SIZE)
     return whole, uvs
 

@@ -10,8 +10,8 @@ from .cage import UV_BOXES, fit_in_box
 from .riders import Rider, grid_quads, handle_motions, shifts_and_growth
 
 _RADIUS = 13.5
-_CORNEA_HEIGHT, _CORNEA_ANGLE = 1.1, np.radians(29)
-_MARGIN_DEPTH = 1.0  # the base mesh's lids reach this far into the eye
+_CORNEA_HEIGHT, _CORNEA_ANGLE = 1.3, np.radians(29)
+_MARGIN_DEPTH = 1.4  # the base mesh's lids reach this far into the eye
 _CAP = 6  # quads along each side of the patch over a pole
 _RING_DEGREES = (19, 24, 29, 35, 43, 52, 63, 76, 90, 106, 123, 140)
 
@@ -51,6 +51,12 @@ def clear_of(eye: Rider, skin: Floats, gap: float = 0.05) -> Floats:
     spokes = skin - eye.origin
     directions = unit_vectors(spokes)
     return directions * np.maximum(_radii(directions) + gap - lengths(spokes), 0)[:, None]
+
+
+def tucked_into(eye: Rider, socket: Floats) -> Floats:
+    """The `socket` (n, 3), sunk under the eye's surface so that no gap opens beside the lids."""
+    spokes = socket - eye.origin
+    return eye.origin + unit_vectors(spokes) * np.minimum(lengths(spokes), _RADIUS - 1)[:, None]
 
 
 def _radii(directions: Floats) -> Floats:

@@ -25,15 +25,11 @@ class Rider:
         shares = self.vertices / _ARM_MM
         return np.column_stack([1 - shares.sum(axis=1), shares])
 
-    def following(self, stand_in: Floats, *, turning: bool) -> Floats:
-        """(12, 3m): the handles' offsets, given the offsets of the m `stand_in` points.
-
-        The part moves with the best affine map, or if not `turning`, only shifts and grows.
-        """
-        spokes = stand_in - self.origin
-        if turning:
-            return np.kron(_lifted(_HANDLES) @ np.linalg.pinv(_lifted(spokes)), np.eye(3))
-        return shifts_and_growth(_HANDLES) @ np.linalg.pinv(shifts_and_growth(spokes))
+    def following(self, stand_in: Floats) -> Floats:
+        """(12, 3m): the handles' offsets under the affine map that moves `stand_in` (m, 3)."""
+        return np.kron(
+            _lifted(_HANDLES) @ np.linalg.pinv(_lifted(stand_in - self.origin)), np.eye(3)
+        )
 
 
 def shifts_and_growth(points: Floats) -> Floats:
