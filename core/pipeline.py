@@ -16,7 +16,7 @@ from .fitting.poisson import QUICK_ROUNDS, ROUNDS, Deformer, Round
 from .fitting.reading import read_off, with_pins
 from .fitting.solver import State
 from .fitting.space import ShapeSpace
-from .fitting.verdict import SEVERAL_FACES, Judge, strain, verdict
+from .fitting.verdict import SEVERAL_FACES, Judge, verdict
 from .geometry.similarity import Similarity
 from .geometry.surface_points import SurfacePoints
 from .landmarks.localiser import Localiser, localise
@@ -33,7 +33,7 @@ from .target import Target, prepare_target
 DEFAULTS = Settings()
 NO_PINS: Pins = MappingProxyType({})
 _NO_LANDMARKS = Landmarks((), np.empty((0, 3)), np.empty(0), np.empty(0, bool))
-_NOT_HUMAN = 2.0  # a strain
+_NOT_HUMAN = 9.0  # mm between the pins and the mean face
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,7 @@ class _Job:
     settings: Settings
     pins: Pins
     anchors: list[Anchors]
+    stylised: bool
 
     @property
     def neutral(self) -> bool:
@@ -70,7 +71,8 @@ class Registrar:
         self, scan: Scan, settings: Settings = DEFAULTS, pins: Pins = NO_PINS
     ) -> Registration:
         """The whole chain. Raises NoFaceError where there is no face."""
-        return self._fit(self._job(self.locate(scan, pins), settings, pins), ROUNDS)
+        job = self._job(self.locate(scan, pins), settings, pins)
+        return self._finish(job, self._fit(job), ROUNDS)
 
     def locate(self, scan: Scan, pins: Pins = NO_PINS) -> Target:
         """Find the face. Three or more `pins`, spread over it, stand in for the search."""
@@ -90,7 +92,8 @@ class Registrar:
         self, target: Target, settings: Settings = DEFAULTS, pins: Pins = NO_PINS
     ) -> Registration:
         """The model fit alone, with its smooth modes as the only deformation."""
-        return self._fit(self._job(target, settings, pins), ())
+        job = self._job(target, settings, pins)
+        return self._finish(job, self._fit(job), ())
 
     def refine(
         self, target: Target, registration: Registration, settings: Settings | None = None
@@ -101,9 +104,8 @@ class Registrar:
 
     def refit(self, target: Target, previous: Registration, pins: Pins) -> Registration:
         """Settle an earlier result round changed pins."""
-        job, state = self._job(target, previous.settings, pins), self._state(target, previous)
-        state = self._fitter.refit(target, state, job.anchors, neutral=job.neutral)
-        return self._finish(job, state, QUICK_ROUNDS)
+        job = self._job(target, previous.settings, pins)
+        return self._finish(job, self._fit(job, previous), QUICK_ROUNDS)
 
     def landmarks(
         self, target: Target, registration: Registration, group: LandmarkSet | Localiser
@@ -126,21 +128,24 @@ class Registrar:
         return self.model.spots(tuple(pins)), to_scan.inverse().apply(points)
 
     def _job(self, target: Target, settings: Settings, pins: Pins) -> _Job:
-        sightings = self._landmark_models.regressor.locate(target)
-        anchors = [Anchors(self._sighted, sightings.points, sightings.weights)]
-        if pins:
-            spots, points = self._pins(pins, target.to_scan)
-            anchors.append(Anchors(self._space.at_spots(spots), points))
-        return _Job(target, settings, dict(pins), anchors)
+        spots, points = self._pins(pins, target.to_scan)
+        pinned = [Anchors(self._space.at_spots(spots), points)] if pins else []
+        stylised = any(group.misfit() > _NOT_HUMAN for group in pinned)
+        if stylised:
+            sighted = pinned[0].carried_to(self._sighted)
+            settings = replace(settings, expression="neutral", follow_hair=True)
+        else:
+            sightings = self._landmark_models.regressor.locate(target)
+            sighted = Anchors(self._sighted, sightings.points, sightings.weights)
+        return _Job(target, settings, dict(pins), [sighted, *pinned], stylised)
 
-    def _fit(self, job: _Job, rounds: tuple[Round, ...]) -> Registration:
-        state = self._fitter.fit(job.target, job.anchors, neutral=job.neutral)
-        if len(job.pins) >= 3 and strain(self._space, state) > _NOT_HUMAN:
-            job = replace(
-                job, settings=replace(job.settings, expression="neutral", follow_hair=True)
-            )
-            state = self._fitter.fit_stylised(job.target, job.anchors[1:])
-        return self._finish(job, state, rounds)
+    def _fit(self, job: _Job, previous: Registration | None = None) -> State:
+        fitter, target = self._fitter, job.target
+        if job.stylised:
+            return fitter.fit_stylised(target, job.anchors)
+        if previous is None:
+            return fitter.fit(target, job.anchors, neutral=job.neutral)
+        return fitter.refit(target, self._state(target, previous), job.anchors, neutral=job.neutral)
 
     def _state(self, target: Target, registration: Registration) -> State:
         if registration.model_hash != self.model.content_hash:
@@ -164,7 +169,7 @@ class Registrar:
                 fitted, samples, bare, self._pins(pins, to_scan), settings, rounds
             )
         evidence = self._judge.weigh(target, state, job.anchors[0], fitted, head)
-        level, message = verdict(evidence, target, guided=bool(pins))
+        level, message = verdict(evidence, target, guided=bool(pins), stylised=job.stylised)
         if level == "failed":
             raise NoFaceError(message)
         identity = state.coefficients[space.identity]

@@ -6,12 +6,15 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.mesh import lengths
+from ..geometry.similarity import fit_similarity
+from ..landmarks.names import INNER
 from .matching import inlier_shares
 from .solver import Pulls, State
 from .space import Basis
 
 _PIN_WEIGHT = 30.0
 _UNDER_NOSE = -52.0
+_GUESSED = 1.0
 DOUBT = 4.0
 
 
@@ -31,6 +34,22 @@ class Anchors:
         if self.precisions is None:
             return self
         return replace(self, precisions=self.precisions * (self.basis.mean[:, 1] > _UNDER_NOSE))
+
+    def misfit(self) -> float:
+        """How far, on average, the points are from the mean face in its best pose and size."""
+        if len(self.points) < 4:
+            return 0.0
+        placed = fit_similarity(self.basis.mean, self.points).apply(self.basis.mean)
+        return float(lengths(placed - self.points).mean())
+
+    def carried_to(self, landmarks: Basis) -> "Anchors":
+        """Guesses for the 68 points, each displaced as the pins near it are (Shepard 1968)."""
+        pose = fit_similarity(self.basis.mean, self.points)
+        shares = 1 / (lengths(landmarks.mean[:, None] - self.basis.mean) + 1) ** 3
+        moves = shares @ (self.points - pose.apply(self.basis.mean)) / shares.sum(axis=1)[:, None]
+        precisions = np.zeros(len(moves))
+        precisions[INNER] = _GUESSED
+        return Anchors(landmarks, pose.apply(landmarks.mean) + moves, precisions)
 
     def pulls(self, state: State, strength: float, tolerance: float) -> Pulls:
         positions = self.basis.positions(state.coefficients)

@@ -17,7 +17,8 @@ _PARALLEL_SKIN = (0.945, 0.975)  # the mean cosine between the normals of head a
 _PARALLEL_EAR = (0.64, 0.74)
 _GAP = (7.0, 4.0)  # mm
 _BALD = (0.5, 0.7)  # the share of the scalp that looks bare
-_CLEAR_ROUND_EAR = (0.5, 0.7)  # the share of the scan round an ear that lies on the skin
+_CLEAR_EAR = (0.35, 0.55)  # the share of an ear that has the scan near it
+_NEAR_EAR = 10.0
 
 
 class Cover:
@@ -75,9 +76,10 @@ class Cover:
     def _clear_ears(self, over: Mask, gaps: Floats) -> Floats:
         clear = np.ones(len(self._on_face))
         for zone in self._ear_zones:
-            ring = zone[self._probes] & ~self._ears & ~self._scalp
-            share = (np.sum(over[ring] & (gaps[ring] < _GAP[0])) + 1) / (over[ring].sum() + 1)
-            clear[zone] = _between(share, _CLEAR_ROUND_EAR)
+            ear = zone[self._probes] & self._ears & over
+            clear[zone] = _between(
+                (np.sum(gaps[ear] < _NEAR_EAR) + 3) / (ear.sum() + 3), _CLEAR_EAR
+            )
         return clear
 
 

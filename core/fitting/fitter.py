@@ -41,7 +41,7 @@ STIFF = (Level(3, 6, 0.2, 3), Level(1.5, 3, 0.2, 3))
 SAMPLES = 3500
 FEW = 1200
 REST = 0.5
-_JAW_FOUND, _JAW_BETTER = 0.7, 0.08  # shares of the lower face that lie on the scan
+_JAW_FOUND, _JAW_BETTER = 0.82, 0.1  # shares of the lower face that lie on the scan
 _GAPE = 22.0  # mm
 Matcher = Callable[[State, Level], list[Pulls]]
 

@@ -41,6 +41,7 @@ class Evidence:
     measured: (v,) vertices on scanned surface.
     seen: the share of each feature that is measured.
     explained: how near the model comes to the measured face without free deformation, up to 1.
+    strain: the root mean square of the identity and smooth coefficients; 1 is ordinary.
     discord: for each feature, how far its landmarks are from where they were sighted.
     """
 
@@ -84,14 +85,9 @@ class Judge:
             surface_error=float(areas @ np.abs(gaps)),
             seen=dict(zip(_FEATURES, (self._feature_shares @ measured).tolist(), strict=True)),
             explained=float(areas @ (1 / (1 + before**2))),
-            strain=strain(space, state),
+            strain=float(np.sqrt(np.mean(state.coefficients[: space.expression.start] ** 2))),
             discord={name: float(discord[marks].mean()) for name, marks in _FEATURES.items()},
         )
-
-
-def strain(space: ShapeSpace, state: State) -> float:
-    """The root mean square of the identity and smooth coefficients; 1 is an ordinary face."""
-    return float(np.sqrt(np.mean(state.coefficients[: space.expression.start] ** 2)))
 
 
 def _gaps(target: Target, pose: Similarity, vertices: Floats, normals: Floats) -> Floats:
@@ -104,10 +100,14 @@ def _gaps(target: Target, pose: Similarity, vertices: Floats, normals: Floats) -
     return np.where(over, dots(samples.points - points, samples.normals) / pose.scale, np.inf)
 
 
-def verdict(evidence: Evidence, target: Target, *, guided: bool) -> tuple[Verdict, str]:
+def verdict(
+    evidence: Evidence, target: Target, *, guided: bool, stylised: bool
+) -> tuple[Verdict, str]:
     """A head placed by the user's landmarks is never refused, only marked for checking."""
     if not guided and target.likeness + evidence.explained < _FACE:
         return "failed", NO_FACE
+    if stylised:
+        return "check", "The given points do not have human proportions, so the fit is a loose one."
     if target.other_faces:
         return "check", SEVERAL_FACES
     if missing := [part for part, share in evidence.seen.items() if share < _SEEN[part]]:
