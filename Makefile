@@ -7,7 +7,7 @@ BLENDER ?= blender
 ZIP := build/headfit.zip
 SHIPPED := $(wildcard *.py *.toml) tools/build_extension.py \
 	$(shell find assets batch cli core formats operators panels scene -name __pycache__ -prune -o -print)
-BLENDER_TESTS := tests/scene tests/operators tests/panels
+BLENDER_TESTS := tests/scene tests/operators
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export OMP_NUM_THREADS := 1

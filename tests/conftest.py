@@ -12,7 +12,7 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 IN_BLENDER = find_spec("bpy") is not None
 
-collect_ignore = [] if IN_BLENDER else ["scene", "operators", "panels"]
+collect_ignore = [] if IN_BLENDER else ["scene", "operators"]
 
 
 def pytest_configure(config):
