@@ -28,26 +28,58 @@ from .formats.models.catalogue import STARTER
 from .formats.models.library import load_model
 from .formats.own_sets import load_set
 from .formats.registration_file import read_registration, write_registration
+from .formats.research.analyses import (
+    asymmetry_map,
+    build_model,
+    compare,
+    distance_map,
+    evaluate,
+    measure,
+    scan_map,
+    study,
+)
+from .formats.research.gallery import Gallery
+from .formats.research.mesh_files import write_map, write_model_report
+from .formats.research.plots import plot_impostors, plot_precision_recall
+from .formats.research.sources import Results
+from .formats.research.study_files import write_distances, write_measurements, write_study
 
 __all__ = [
     "Finished",
+    "Gallery",
     "HeadfitError",
     "Landmarks",
     "NoFaceError",
     "Options",
     "Outputs",
     "Registration",
+    "Results",
     "Scan",
     "Settings",
+    "asymmetry_map",
+    "build_model",
+    "compare",
+    "distance_map",
+    "evaluate",
     "find_landmarks",
     "load_model",
     "load_registration",
     "load_scan",
+    "measure",
+    "plot_impostors",
+    "plot_precision_recall",
     "register_batch",
     "register_scan",
     "save_head",
     "save_landmarks",
     "save_registration",
+    "scan_map",
+    "study",
+    "write_distances",
+    "write_map",
+    "write_measurements",
+    "write_model_report",
+    "write_study",
 ]
 
 AnyPath = str | PathLike[str]

@@ -121,8 +121,10 @@ def _labels(sources: Sequence[Source]) -> dict[Source, str]:
         shared = next(differing, len(folders[0]))
         for source, parts in zip(group, folders, strict=True):
             words = [*parts[max(shared, 1) :], source.path.stem]
-            stem = os.fsencode("-".join(words).lstrip(".") or "scan")[-_LONGEST_STEM:]
-            labels[source] = str(source.place.parent / stem.decode(errors="replace"))
+            stem = "-".join(words)
+            while len(os.fsencode(stem)) > _LONGEST_STEM:
+                stem = stem[1:]
+            labels[source] = str(source.place.parent / (stem.lstrip(".") or "scan"))
     return labels
 
 

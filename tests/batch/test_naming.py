@@ -24,6 +24,7 @@ def names_of(paths, folder):
         (["ann/scan.ply", "bo/scan.ply"], ["ann-scan", "bo-scan"]),
         (["x.ply", "X.stl", "x-2.ply"], ["x", "X-3", "x-2"]),
         (["é" * 120 + ".ply"], ["é" * 90]),
+        (["é" * 120 + "x.ply"], ["é" * 89 + "x"]),
     ],
 )
 def test_every_scan_gets_a_name_of_its_own(tmp_path, scans, names):
