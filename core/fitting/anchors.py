@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..arrays import Floats
 from ..geometry.mesh import lengths
@@ -14,7 +15,7 @@ from .space import Basis
 
 _PIN_WEIGHT = 30.0
 _UNDER_NOSE = -52.0
-_GUESSED = 1.0
+_GUESSED = 0.5
 DOUBT = 4.0
 
 
@@ -43,10 +44,13 @@ class Anchors:
         return float(lengths(placed - self.points).mean())
 
     def carried_to(self, landmarks: Basis) -> "Anchors":
-        """Guesses for the 68 points, each displaced as the pins near it are (Shepard 1968)."""
+        """Guesses for the 68 points, each displaced as the pins near it are."""
         pose = fit_similarity(self.basis.mean, self.points)
-        shares = 1 / (lengths(landmarks.mean[:, None] - self.basis.mean) + 1) ** 3
-        moves = shares @ (self.points - pose.apply(self.basis.mean)) / shares.sum(axis=1)[:, None]
+        # The biharmonic spline, whose kernel in three dimensions is the distance itself.
+        between, reach = (
+            cdist(spots, self.basis.mean) for spots in (self.basis.mean, landmarks.mean)
+        )
+        moves = reach @ np.linalg.lstsq(between, self.points - pose.apply(self.basis.mean), None)[0]
         precisions = np.zeros(len(moves))
         precisions[INNER] = _GUESSED
         return Anchors(landmarks, pose.apply(landmarks.mean) + moves, precisions)

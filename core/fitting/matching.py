@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Ints
 from ..geometry.mesh import area_normals, dots, unit_vectors
-from ..geometry.points import pick_in_proportion, quick_tree
+from ..geometry.points import quick_tree
 from ..sampling import Samples
 from ..target import Target
 from .solver import Pulls, State
@@ -119,16 +119,16 @@ class Front:
         positions = state.pose.apply(self.basis.positions(state.coefficients)[::4])
         low, high = positions.min(axis=0) - 8, positions.max(axis=0) + 8
         near = np.flatnonzero(((target.points > low) & (target.points < high)).all(axis=1))
-        stride = max(1, len(near) // (3 * count))
-        near, reach = near[::stride], 9 * state.pose.scale
-        nearest = quick_tree(positions).query(
-            target.points[near], eps=1, distance_upper_bound=reach
-        )[1]
-        wanted = np.r_[self._emphasis[::4], 0][nearest] * target.areas[near] * stride
-        each = max(float(wanted.sum()), 1e-9) / count
-        chosen, repeats = np.unique(pick_in_proportion(wanted / each), return_counts=True)
-        weights = repeats * each / state.pose.scale**2 / _AREA_A_MATCH
-        return replace(target[near[chosen]], areas=weights.astype(np.float32))
+        samples = target[near[: 4 * count]]
+        reach = 9 * state.pose.scale
+        nearest = quick_tree(positions).query(samples.points, distance_upper_bound=reach)[1]
+        wanted = np.r_[self._emphasis[::4], 0][nearest] * samples.areas / state.pose.scale**2
+        chances = np.minimum(wanted * count / max(float(wanted.sum()), 1e-9), 1)
+        chosen = np.flatnonzero(np.arange(len(samples)) < chances * len(samples))
+        weights = (
+            wanted[chosen] / chances[chosen] * len(near) / max(len(samples), 1) / _AREA_A_MATCH
+        )
+        return replace(samples[chosen], areas=weights.astype(np.float32))
 
     def match(self, samples: Samples, state: State, tolerance: float, bare: Floats) -> Pulls:
         positions = self.basis.positions(state.coefficients)

@@ -87,7 +87,7 @@ class Deformer:
         slack, bare = np.where(hair, _HAIR_SLACK, self._slack), np.maximum(bare, hair)
         moves, head = np.zeros((membrane.size, 3), np.float32), fitted
         for stage in (_HAIR_ROUNDS if settings.follow_hair else ()) + rounds:
-            chosen = samples[np.arange(0, len(samples), stage.stride)]
+            chosen = samples[np.arange(len(samples) // stage.stride)]
             matches = self._matches(head, chosen, 3 * stage.tolerance * float(slack.max()))
             corner = matches.spots.corners[:, 0]
             for reach in stage.reaches:

@@ -65,6 +65,6 @@ def _markers(corners: Floats) -> tuple[Floats, Ints]:
 
 def even_weights(count: int) -> Floats:
     """Barycentric weights (count, 3), any run of which covers a triangle evenly."""
-    pairs = (0.5 + np.arange(count)[:, None] * [0.7548776662466927, 0.5698402909980532]) % 1
+    pairs = (1 / 3 + np.arange(count)[:, None] * [0.7548776662466927, 0.5698402909980532]) % 1
     pairs = np.where(pairs.sum(axis=1, keepdims=True) > 1, 1 - pairs, pairs)
     return np.column_stack([1 - pairs.sum(axis=1), pairs])

@@ -43,12 +43,6 @@ def local_planes(points: Floats, neighbours: int = 12) -> tuple[Floats, Floats]:
     return thinnest_axes(patches.transpose(0, 2, 1) @ patches), areas.astype(points.dtype)
 
 
-def pick_in_proportion(shares: Floats) -> Ints:
-    """Indices in order, each about `shares` times: systematic sampling, with no randomness."""
-    totals = np.floor(np.cumsum(shares, dtype=float) + 0.5).astype(np.int64)
-    return np.repeat(np.arange(len(shares)), np.diff(totals, prepend=0))
-
-
 def spread_out(points: Floats, count: int, density: Floats | None = None) -> Ints:
     """Farthest-point sampling, closer together where `density` (n,) is high.
 

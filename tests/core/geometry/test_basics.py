@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from headfit.core.geometry.closest import ClosestPoints, closest_in_triangles, even_weights
 from headfit.core.geometry.mesh import fan_triangles, lengths, unique_edges, vertex_normals
-from headfit.core.geometry.points import pick_in_proportion, spread_out, thinnest_axes, voxel_means
+from headfit.core.geometry.points import spread_out, thinnest_axes, voxel_means
 from headfit.core.geometry.similarity import Similarity, fit_similarity
 
 seeded = settings(max_examples=25, deadline=None, derandomize=True)
@@ -69,13 +69,6 @@ def test_fans_edges_and_normals_of_a_quad_and_a_triangle():
     assert triangles.tolist() == [[0, 1, 2], [0, 2, 3], [1, 4, 2]]
     assert len(unique_edges(triangles)) == 7
     assert vertex_normals(vertices, triangles).tolist() == [[0, 0, 1]] * 5
-
-
-@seeded
-@given(rngs)
-def test_each_index_is_picked_within_one_of_its_share(rng):
-    shares = rng.exponential(2, 50)
-    assert np.abs(np.bincount(pick_in_proportion(shares), minlength=50) - shares).max() < 1
 
 
 @seeded
