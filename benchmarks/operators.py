@@ -2,7 +2,7 @@
 
     PYTHONPATH=tests build/bpy45/bin/python benchmarks/operators.py [--cpu]
 
-Small is the sample scan, or 8 heads; large is that scan with 16 times the vertices, or 80 heads.
+Small is the sample scan, or 8 heads; large is that scan with 9 times the vertices, or 80 heads.
 One registration is Register Head on the small scan, with the model already loaded. Each time
 includes the scene's update. It runs in a temporary profile, and needs an idle machine or --cpu.
 """
@@ -20,7 +20,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-SIZES = {"small": (0, 8), "large": (2, 80)}  # subdivisions of the scan, and number of heads
+SIZES = {"small": (0, 8), "large": (2, 80)}  # cuts in each edge of the scan, and number of heads
 
 Steps = Iterator[tuple[str, Callable[[], object]]]
 
@@ -28,10 +28,10 @@ Steps = Iterator[tuple[str, Callable[[], object]]]
 class Session:
     """A user's work in one scene. Each method prepares a step, then yields it to be timed."""
 
-    def __init__(self, folder: Path, subdivisions: int, heads: int) -> None:
+    def __init__(self, folder: Path, cuts: int, heads: int) -> None:
         self.bpy: Any = import_module("bpy")
         self.scenes: Any = import_module("harness.scenes")
-        self.folder, self.subdivisions, self.heads = folder, subdivisions, heads
+        self.folder, self.cuts, self.heads = folder, cuts, heads
         self.model = import_module("headfit.formats.models.library").load_model("starter")
         folder.mkdir()
         self.bpy.ops.wm.read_homefile(use_empty=True)
@@ -46,10 +46,10 @@ class Session:
     def registering(self) -> Steps:
         yield self.step("add_sample_scan")
         self.scan = self.bpy.context.active_object
-        if self.subdivisions:
+        if self.cuts:
             self.bpy.ops.object.mode_set(mode="EDIT")
             self.bpy.ops.mesh.select_all(action="SELECT")
-            self.bpy.ops.mesh.subdivide(number_cuts=2**self.subdivisions - 1)
+            self.bpy.ops.mesh.subdivide(number_cuts=self.cuts)
             self.bpy.ops.object.mode_set(mode="OBJECT")
         self.scan.data.color_attributes.new("paint", "BYTE_COLOR", "POINT")
         for name in ("find_landmarks", "fit_model", "refine"):
@@ -120,7 +120,8 @@ class Session:
     def research(self) -> Steps:
         self.bpy.ops.wm.read_homefile(use_empty=True)
         heads = [
-            self.scenes.add_exact_head(self.model, seed, f"p{seed}")[1] for seed in range(self.heads)
+            self.scenes.add_exact_head(self.model, seed, f"p{seed}")[1]
+            for seed in range(self.heads)
         ]
         choices = self.bpy.context.scene.headfit_research
         choices.gallery, choices.model_name = self.path("gallery"), self.folder.name

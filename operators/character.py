@@ -3,21 +3,13 @@
 from collections.abc import Iterator
 
 import bpy
-import numpy as np
 from bpy.props import BoolProperty
 
 from ..core.errors import HeadfitError
-from ..core.registration import Registration
 from ..scene import results, state
 from ..scene.rig import properties, selection
 from .base import LongOperator, Progress, needs_head
 from .registering import chosen_registrar
-
-_PLAIN_TO_SEE = 0.5  # of a blend shape
-
-
-def _has_clear_expression(registration: Registration) -> bool:
-    return bool(np.max(registration.expression, initial=0) > _PLAIN_TO_SEE)
 
 
 class _OnHeads(LongOperator):
@@ -48,11 +40,10 @@ class HEADFIT_OT_add_expressions(_OnHeads):
     bl_label = "Add Expressions"
 
     def change(self, head: bpy.types.Object) -> None:
-        from ..scene.rig.expressions import add_expressions
+        from ..scene.rig.expressions import add_expressions, shows_expression
 
         message = f"{head.name} has {add_expressions(head)} expressions"
-        neutral = properties.shape_state(head).neutral or results.model_of(head).signed_expressions
-        if not neutral and _has_clear_expression(results.registration_of(head)):
+        if shows_expression(head):
             self.report({"WARNING"}, f"{message}, which start from the scan's own. Try Neutralize")
         else:
             self.report({"INFO"}, message)
@@ -65,13 +56,6 @@ class HEADFIT_OT_neutralize(_OnHeads):
         "Remove the scan's own expression from the head, such as a smile or shut eyes, and keep "
         "its detail"
     )
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        chosen = results.selected_heads(context)
-        if chosen and all(properties.shape_state(head).neutral for head in chosen):
-            return "The scan's expression has already been removed"
-        return needs_head(context)
 
     def change(self, head: bpy.types.Object) -> None:
         from ..scene.rig.expressions import neutralise
@@ -127,7 +111,8 @@ class HEADFIT_OT_wrap_base_mesh(LongOperator):
 
     @classmethod
     def unavailable(cls, context: bpy.types.Context) -> str | None:
-        if properties.choices(context).base_mesh is None:
+        base = properties.choices(context).base_mesh
+        if base is None or not base.users_collection:
             return "Choose a base mesh first"
         return needs_head(context)
 

@@ -99,6 +99,7 @@ class HEADFIT_OT_align_upright(LongOperator):
                 fit = registrar.fit(registrar.locate(source.read(context)), job.settings(context))
             placements.append((source, fit))
         align(context, placements)
+        state.frame_selection(context)
 
 
 CLASSES = (

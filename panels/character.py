@@ -8,6 +8,8 @@ from ..scene import jobs, results
 from ..scene.rig import properties
 from .base import CHARACTER, SubPanel, paragraph
 
+_SAMPLES = ("jawOpen", "eyeBlinkLeft", "mouthSmileRight", "mouthPucker")
+
 
 class HEADFIT_PT_character(SubPanel):
     bl_label = "Character"
@@ -24,9 +26,24 @@ class HEADFIT_PT_character(SubPanel):
             column.operator("headfit.add_scan_as_key")
         if jobs.candidates(context):
             column = layout.column(align=True)
-            column.operator("headfit.add_expressions_to_mesh", text="Add to My Own Mesh")
+            column.operator("headfit.add_expressions_to_mesh")
             column.operator("headfit.align_upright")
         layout.operator("headfit.add_random_head", icon="ADD")
+        _draw_samples(layout, context.active_object, head)
+
+
+def _draw_samples(layout: Any, *objects: Any) -> None:
+    """A few sliders of the first object that has expressions, to see at once that they work."""
+    for obj in objects:
+        keys = getattr(obj and obj.data, "shape_keys", None)
+        if keys and (
+            found := [keys.key_blocks[name] for name in _SAMPLES if name in keys.key_blocks]
+        ):
+            column = layout.column(align=True)
+            column.use_property_split = False
+            for key in found:
+                column.prop(key, "value", text=key.name, slider=True)
+            return
 
 
 class _HeadPanel(SubPanel):

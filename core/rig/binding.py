@@ -19,33 +19,34 @@ from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from ..scan import Scan
 from .eyeball import Eyeball, sphere_centre
-from .graph import EdgeGraph
+from .graph import EdgeGraph, in_box, touching
 from .openings import FEATURES, Opening, find_opening
 from .parts import find_parts
 from .skeleton import skeleton_of
 
-_SURROUNDINGS = 60.0  # mm round the head, beyond which nothing moves
+_SURROUNDINGS = 40.0  # mm round the head, beyond which nothing moves
 _ON_SKIN = 4.0  # mm
 _ROOT_GAP, _ROOT_LENGTH = 6.0, 1.5  # mm; where trim touches the skin
+_LONG_EDGE = 20.0  # mm
 _CLEARLY_NEARER = {"eye_left": 2.5, "eye_right": 2.5, "mouth": 4.0}  # mm, to one lid or lip
 
 
 class Binding:
-    """`mesh`, in the head frame, tied to `head` (v, 3).
+    """`mesh`, in the head frame, tied to `head` (v, 3), or just round a `part` of its vertices.
 
     It works on nodes: the mesh's `vertices` near the head, welded. `nodes` gives each one's node.
     Motions are arrays (k, v, 3) for the head, and (k, n, 3) for the nodes.
     """
 
-    def __init__(self, model: MorphableModel, head: Floats, mesh: Scan) -> None:
+    def __init__(
+        self, model: MorphableModel, head: Floats, mesh: Scan, part: Ints | None = None
+    ) -> None:
         self.model, self.head, self._skeleton = model, head, skeleton_of(model)
-        low, high = head.min(axis=0) - _SURROUNDINGS, head.max(axis=0) + _SURROUNDINGS
-        inside = ((mesh.points > low) & (mesh.points < high)).all(axis=1)
-        triangles = mesh.triangles[inside[mesh.triangles].any(axis=1)]
+        inside = in_box(mesh.points, head if part is None else head[part], _SURROUNDINGS)
+        triangles = touching(mesh.triangles, inside)
         if not len(triangles):
             raise HeadfitError("The mesh has no faces on the head. Choose a mesh with faces.")
-        self.vertices, corners = np.unique(triangles, return_inverse=True)
-        corners = corners.reshape(-1, 3)
+        self.vertices, corners = _compacted(triangles)
         kept, self.nodes = _weld(mesh.points[self.vertices], corners)
         self.rest = mesh.points[self.vertices[kept]].astype(np.float32)
         self.triangles = self.nodes[corners]
@@ -109,10 +110,7 @@ class Binding:
         """Find the mesh's own opening, and tie each side of it to that side of the head only."""
         feature, original = FEATURES[name], self._skeleton.openings[name]
         sides = [original.vertices[original.side * sign > 0.5] for sign in (1, -1)]
-        low, high = rims.min(axis=(0, 1)) - feature.reach, rims.max(axis=(0, 1)) + feature.reach
-        near = np.flatnonzero(
-            self.parts.skin & ((self.rest > low) & (self.rest < high)).all(axis=1)
-        )
+        near = np.flatnonzero(self.parts.skin & in_box(self.rest, rims, feature.reach))
         to_upper, to_lower = (cKDTree(self.head[side]).query(self.rest[near])[0] for side in sides)
         lead = np.zeros(len(self.rest))
         lead[near] = (to_lower - to_upper) * self.on_skin[near]
@@ -143,19 +141,26 @@ class Binding:
 
     def _add_trim(self, moved: Floats) -> None:
         """Lashes, brows and hair go where their roots go."""
-        trim = np.flatnonzero(self.parts.trim)
-        skin = ClosestPoints(self.rest, self.triangles[self.parts.skin[self.triangles[:, 0]]])
-        spots, _, gaps = skin.query(self.rest[trim])
-        pieces = self.graph.pieces[trim]
-        nearest = np.full(pieces.max() + 1, np.inf)
-        np.minimum.at(nearest, pieces, gaps)
-        roots = np.flatnonzero((gaps < nearest[pieces] + _ROOT_LENGTH) & (gaps < _ROOT_GAP))
-        known = np.zeros(len(self.rest), bool)
-        known[trim[roots]] = True
-        values = np.zeros((len(self.rest), 3 * len(moved)), np.float32)
-        values[known] = _sample(spots[roots], moved)
-        known |= self.beyond & self.parts.trim
-        moved[:, trim] = _by_key(self.graph.fill(values, known)[trim])
+        trim, corners = _compacted(touching(self.triangles, self.parts.trim))
+        points, graph = self.rest[trim], EdgeGraph(self.rest[trim], corners)
+        by_trim = cKDTree(points).query(self.rest, distance_upper_bound=_LONG_EDGE)[0] < np.inf
+        skin = touching(self.triangles, self.parts.skin & by_trim)
+        if not len(skin):
+            return
+        spots, _, gaps = ClosestPoints(self.rest, skin).query(points)
+        nearest = np.full(len(trim), np.inf)
+        np.minimum.at(nearest, graph.pieces, gaps)
+        roots = (gaps < nearest[graph.pieces] + _ROOT_LENGTH) & (gaps < _ROOT_GAP)
+        values = np.zeros((len(trim), 3 * len(moved)), np.float32)
+        values[roots] = _sample(spots[np.flatnonzero(roots)], moved)
+        moved[:, trim] = _by_key(graph.fill(values, roots | self.beyond[trim]))
+
+
+def _compacted(triangles: Ints) -> tuple[Ints, Ints]:
+    """The vertices in use, and the triangles numbered among those."""
+    used = np.zeros(triangles.max() + 1, bool)
+    used[triangles] = True
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[triangles]
 
 
 def _sample(spots: SurfacePoints, motions: Floats) -> Floats:
@@ -170,7 +175,7 @@ def _sample(spots: SurfacePoints, motions: Floats) -> Floats:
 
 def _by_key(rows: Floats) -> Floats:
     """Rows (n, 3k) as motions (k, n, 3)."""
-    return np.ascontiguousarray(rows.reshape(len(rows), rows.shape[1] // 3, 3).swapaxes(0, 1))
+    return rows.reshape(len(rows), rows.shape[1] // 3, 3).swapaxes(0, 1)
 
 
 def _weld(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
@@ -185,8 +190,9 @@ def _weld(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
     cells = np.rint(points[open_ends] * 100).astype(np.int64)
     _, first, group = np.unique(cells, axis=0, return_index=True, return_inverse=True)
     twin = open_ends[first[group.ravel()]]
-    normals = vertex_normals(points, triangles)
+    is_open = np.zeros(len(points), bool)
+    is_open[open_ends] = True
+    normals = vertex_normals(points, touching(triangles, is_open))
     target = np.arange(len(points))
     target[open_ends] = np.where(dots(normals[open_ends], normals[twin]) > -0.5, twin, open_ends)
-    kept, nodes = np.unique(target, return_inverse=True)
-    return kept, nodes
+    return _compacted(target)

@@ -18,7 +18,10 @@ from .skeleton import RIGID_PARTS, skeleton_of
 
 _LID_OVERLAP = 0.4  # mm, so that no light shows between shut lids
 _LONGEST_BLINK = 1.5  # times the model's
-_CLEARLY_SHOWN = (0.6, 0.2)  # smaller weights are more likely the person's build
+# A fit also uses subtler shapes, and small weights, to explain how a person is built.
+_UNMISTAKABLE = ("jawOpen", "eyeBlink", "mouthSmile", "mouthPucker", "mouthFunnel", "cheekPuff")
+_CLEARLY_SHOWN = (0.6, 0.25)
+_MOST_DONE = 0.7  # so that no key is left with nothing to do
 _CONTACT = 0.2  # mm by which margins may press into each other
 _TUCKED = 1.5  # mm of overlap, past which one margin is meant to be behind the other
 _SHUT = 1.0  # mm; margins closer than this touch
@@ -44,11 +47,19 @@ class ShapeKeys:
 
 def ever_moved(offsets: Floats) -> Mask:
     """The vertices (n,) that any of `offsets` (k, n, 3) moves."""
-    return np.asarray(np.asarray(offsets.any(axis=0)).any(axis=1))
+    moved: Mask = np.einsum("knd,knd->n", offsets, offsets) > 0
+    return moved
 
 
 def has_blend_shapes(model: MorphableModel) -> bool:
     return bool(model.expression_names) and not model.signed_expressions
+
+
+def plainly_shown(model: MorphableModel, expression: Floats) -> Floats:
+    """The part (e,) of a fitted `expression` that anyone would see as one."""
+    plain = np.array([name.startswith(_UNMISTAKABLE) for name in model.expression_names], bool)
+    weights: Floats = expression * fade(expression, *_CLEARLY_SHOWN) * plain
+    return weights
 
 
 def adapt_expressions(
@@ -56,7 +67,7 @@ def adapt_expressions(
 ) -> ShapeKeys:
     """The model's blend shapes for a head (v, 3) of its topology.
 
-    `shown` (e,) is the expression that the head already has. Each key goes the rest of the way.
+    `shown` (e,) is the expression that the head already has. Its keys go only the rest of the way.
     """
     skeleton = skeleton_of(model)
     moving, rest = skeleton.moving, vertices.astype(np.float32)
@@ -64,7 +75,8 @@ def adapt_expressions(
     offsets = np.zeros_like(model.expression)
     offsets[:, moving] = (model.expression[:, moving].swapaxes(0, 1) @ maps).swapaxes(0, 1)
     if shown is not None:
-        done = np.clip(shown, 0, 1) * fade(shown, *_CLEARLY_SHOWN)
+        done = np.minimum(plainly_shown(model, shown), _MOST_DONE)
+        done[np.isin(model.expression_names, list(BLINKS.values()))] = 0  # these are measured
         offsets *= 1 - done.astype(np.float32)[:, None, None]
     for part in RIGID_PARTS:
         _stiffen(offsets, rest, np.flatnonzero(model.regions[part]), skeleton.markers(part))
@@ -104,7 +116,7 @@ def settle(
                 # ARKit defines it as what keeps the lips together while the jaw is open.
                 jaw = local["jawOpen"]
                 posed = opening.limited(posed + jaw, most=0.0) - jaw
-            elif local[name].any():
+            elif np.abs(local[name]).max(initial=0) > _CONTACT:
                 least = np.where(designed > -_TUCKED, touching - _CONTACT, -np.inf)
                 posed = opening.limited(posed, least)
             offsets[row, opening.vertices] = posed - start
@@ -189,6 +201,9 @@ def neutral_vertices(model: MorphableModel, registration: Registration) -> Float
             continue
         gaps = opening.gaps(own)
         wanted = gaps + trust * (np.maximum(modelled, -_CONTACT) - gaps)
+        if feature == "mouth":  # taking an expression away never parts the lips
+            before = opening.gaps(registration.vertices[opening.vertices])
+            wanted = np.minimum(wanted - trust * np.maximum(modelled, 0), np.maximum(before, 0))
         own = opening.limited(own, wanted, wanted)
         if feature in eyeballs:
             own = eyeballs[feature].cleared(own, registration.vertices[opening.vertices])

@@ -7,6 +7,7 @@ from ..geometry.closest import ClosestPoints
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..scan import Scan
+from .graph import in_box, touching
 
 _SAMPLES = 1500
 _NEAR_FACE = 10.0  # mm
@@ -17,9 +18,7 @@ def lies_on(model: MorphableModel, registration: Registration, mesh: Scan) -> bo
     face: Floats = registration.vertices[registration.measured & model.regions["face"]]
     if not len(face):
         return False
-    low, high = face.min(axis=0) - _NEAR_FACE, face.max(axis=0) + _NEAR_FACE
-    near = ((mesh.points > low) & (mesh.points < high)).all(axis=1)
-    triangles = mesh.triangles[near[mesh.triangles].any(axis=1)]
+    triangles = touching(mesh.triangles, in_box(mesh.points, face, _NEAR_FACE))
     if not len(triangles):
         return False
     gaps = ClosestPoints(mesh.points, triangles).query(face[:: len(face) // _SAMPLES + 1])[2]

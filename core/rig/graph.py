@@ -18,6 +18,21 @@ def fade(values: Floats, full: float, none: float) -> Floats:
     return step
 
 
+def in_box(points: Floats, around: Floats, margin: float) -> Mask:
+    """Which `points` (n, 3) are within `margin` of the box round the points `around` (..., 3)."""
+    corners = around.reshape(-1, 3)
+    low, high = corners.min(axis=0) - margin, corners.max(axis=0) + margin
+    inside: Mask = np.logical_and.reduce(((points > low) & (points < high)).T)
+    return inside
+
+
+def touching(triangles: Ints, vertices: Mask) -> Ints:
+    """The triangles that have any of these vertices."""
+    first, second, third = triangles.T
+    found: Ints = triangles[vertices[first] | vertices[second] | vertices[third]]
+    return found
+
+
 class EdgeGraph:
     """The edges of `triangles` (m, 3) over `vertices` (n, 3) in millimetres."""
 
@@ -44,17 +59,16 @@ class EdgeGraph:
         return capped
 
     def fill(self, values: Floats, known: Mask) -> Floats:
-        """`values` (n, d), with the smoothest continuation wherever they are not known.
+        """Overwrite `values` (n, d) with their smoothest continuation wherever they are not known.
 
-        A piece with no known vertex keeps the values it came with.
+        A piece with no known vertex keeps the values it came with. Returns `values`.
         """
         free = np.flatnonzero(~known & np.isin(self.pieces, self.pieces[known]))
-        filled = values.copy()
         if len(free):
             pulls = self._spans[free]
             pulls.data = 1 / pulls.data
             system = sparse.diags(np.asarray(pulls.sum(axis=1)).ravel()) - pulls[:, free]
             solver = splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
             rim = np.unique(pulls.indices[known[pulls.indices]])
-            filled[free] = solver.solve(pulls[:, rim] @ values[rim])
-        return filled
+            values[free] = solver.solve(pulls[:, rim] @ values[rim])
+        return values

@@ -131,6 +131,7 @@ class Opening:
 
 def _crossings(edges: Floats, columns: Floats, missing: float) -> Floats:
     """The height (e, c) at which each edge (e, 2, 3) passes each column."""
+    columns = columns.astype(edges.dtype)
     start, step = edges[:, 0, :, None], (edges[:, 1] - edges[:, 0])[:, :, None]
     along = (columns - start[:, 0]) / np.where(step[:, 0] == 0, 1e-9, step[:, 0])
     return np.where((along >= 0) & (along <= 1), start[:, 1] + along * step[:, 1], missing)

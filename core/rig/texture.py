@@ -42,12 +42,17 @@ def cage(model: MorphableModel, registration: Registration) -> Floats:
 
 
 class Painter:
-    """Paints images of one `size` for a registered head whose `uvs` (c, 2) fill one square."""
+    """Paints images of one `size` for a registered head whose `uvs` (c, 2) fill one square.
+
+    Only `visible` vertices need their colour baked, and only `detailed` ones their normals.
+    """
 
     def __init__(
         self, model: MorphableModel, registration: Registration, uvs: Floats, size: int
     ) -> None:
         self.model, self.registration, self.uvs, self.size = model, registration, uvs, size
+        self.visible = model.regions["exposed"]
+        self.detailed = registration.measured & model.regions["skin"]
         self._graph = skeleton_of(model).graph
         self._coarse = min(size, _COARSE)
         view = texels(uvs, corner_triangles(model), self._coarse)
@@ -80,14 +85,16 @@ class Painter:
         return image
 
     def normals(self, baked: Floats) -> Floats:
-        """The finished tangent-space normal map: flat wherever the head is not on the scan."""
-        baked = baked.copy()
+        """The finished tangent-space normal map: flat wherever the head is not on the scan.
+
+        `baked` is used up.
+        """
         inside_out = baked[..., 2] < 0.5  # scans come with any winding
         baked[inside_out, :3] = 1 - baked[inside_out, :3]
         baked[..., 3] *= fade(baked[..., 2], 0.85, 0.7)  # so steep a normal is another surface's
         image = np.ones_like(baked)
         image[..., :3] = _FLAT_NORMAL
-        self._lay_over(image, baked, self.registration.measured & self.model.regions["skin"])
+        self._lay_over(image, baked, self.detailed)
         return image
 
     def _image(self, values: Floats) -> Floats:
@@ -114,7 +121,8 @@ class Painter:
         sure = fade(inland, _FEATHER, 0.0) * seen
         share = self._spots.on(sure[:, None].astype(np.float32))[self._nearest_hit]
         weight = self._enlarged(share.astype(np.float32)) * baked[..., 3:]
-        image += weight * (baked - image)
+        for row, above, part in zip(image, baked, weight, strict=True):  # a row stays in the cache
+            row += part * (above - row)
         image[..., 3] = 1
 
     def _guessed_colours(self, samples: Floats, seen: Mask) -> Floats:
@@ -130,7 +138,7 @@ class Painter:
         inland = graph.distances(regions["exposed"] & ~seen & ~regions["face"], _FEATHER)
         sure = seen & (inland == _FEATHER)
         near = fade(graph.distances(sure, _FORGET), 0.0, _FORGET)[:, None]
-        colours = plain + near * (graph.fill(samples, sure) - plain)
+        colours = plain + near * (graph.fill(samples.copy(), sure) - plain)
 
         depth = fade(graph.distances(regions["exposed"], 4.0), 4.0, 0.0) * regions["mouth_lining"]
         colours += depth[:, None] * (_MOUTH - colours)

@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Mask
 from ...core.errors import HeadfitError
 from ...core.rig.atlas import single_square
 from ...core.rig.texture import RAY_LENGTH, Painter, cage
@@ -77,11 +77,11 @@ def bake(
         baker = _Baker(context, scene, head, uvs, size)
         colours = normals = None
         if baker.coloured:
-            colours = yield from baker.run("EMIT", "Baking color", 0.0)
+            colours = yield from baker.run("EMIT", painter.visible, "Baking color", 0.0)
         elif baker.cloud is not None:
             colours = painter.from_points(*baker.cloud)
         if normal_map and baker.surfaces:
-            normals = yield from baker.run("NORMAL", "Baking normals", 0.4)
+            normals = yield from baker.run("NORMAL", painter.detailed, "Baking normals", 0.4)
     with state.transaction(context):
         yield 0.8, "Filling in the color"
         colour_map = materials.new_image(
@@ -167,7 +167,9 @@ class _Baker:
         if any(glows):
             self.coloured.append(stand_in)
 
-    def run(self, kind: Any, text: str, start: float) -> Generator[Progress, None, Floats]:
+    def run(
+        self, kind: Any, wanted: Mask, text: str, start: float
+    ) -> Generator[Progress, None, Floats]:
         """The baked image (size, size, 4), transparent where no ray met the scan."""
         sources = self.coloured if kind == "EMIT" else self.surfaces
         heavy = sum(len(obj.data.polygons) for obj in sources) > _HEAVY_SCAN
@@ -178,11 +180,14 @@ class _Baker:
         )
         self._target.data.materials.clear()
         self._target.data.materials.append(materials.receiving(image))
+        sizes, corners = meshes.polygons(self._target.data)
+        needed = np.logical_or.reduceat(wanted[corners], np.cumsum(sizes) - sizes)
+        uvs = np.where(np.repeat(needed, sizes)[:, None], self._uvs, -1)  # the rest cast no rays
         baked = np.empty((count, tile, count, tile, 4), np.float32)
         pixels = np.empty(tile * tile * 4, np.float32)
         for done, (row, column) in enumerate(product(range(count), repeat=2)):
             yield start + 0.4 * done / count**2, text
-            in_tile = self._uvs * count - [column, row]
+            in_tile = uvs * count - [column, row]
             meshes.write(self._target.data.uv_layers[0].uv, "vector", in_tile, np.float32)
             self._target.data.update()
             pixels.fill(0)

@@ -1,6 +1,7 @@
 """The user's own meshes following a head: taking its expressions, or wrapping onto another."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -44,8 +45,11 @@ class Character:
         if not any(len(part.base.triangles) for part in self.parts):
             raise HeadfitError(f"{objects[0].name} has no faces. Choose a mesh with faces.")
         self.registration, self.to_world = self._stored_fit(result) or self._new_fit(context)
-        mesh = joined([part.base for part in self.parts], meshes.inverted(self.to_world))
-        self.binding = Binding(model, self.registration.vertices, mesh)
+        self._mesh = joined([part.base for part in self.parts], meshes.inverted(self.to_world))
+
+    @cached_property
+    def _whole_head(self) -> Binding:
+        return Binding(self.model, self.registration.vertices, self._mesh)
 
     def _stored_fit(self, result: bpy.types.Object | None) -> tuple[Registration, Floats] | None:
         if result is None:
@@ -79,7 +83,7 @@ class Character:
             rows = slice(*np.searchsorted(keys.vertices, [start, end]))
             vertices, offsets = keys.vertices[rows] - start, keys.offsets[:, rows]
             local = part.local_offsets(vertices, offsets, self.to_world)
-            travel = np.abs(offsets).reshape(len(offsets), -1).max(axis=1, initial=0)
+            travel = np.abs(offsets).max(axis=1, initial=0).max(axis=1)
             yield part, ShapeKeys(keys.names, vertices, local), travel
             start = end
 
@@ -90,9 +94,8 @@ class Character:
         move them.
         """
         fit = self.registration
-        keys = carry_expressions(
-            self.binding, adapt_expressions(self.model, fit.vertices, fit.expression)
-        )
+        own = adapt_expressions(self.model, fit.vertices, fit.expression)
+        keys = carry_expressions(Binding(self.model, fit.vertices, self._mesh, own.vertices), own)
         shares = [share for share in self._by_part(keys) if (share[2] > _VISIBLE).any()]
         most = max((np.count_nonzero(travel > _VISIBLE) for _, _, travel in shares), default=0)
         written, kept = set(), set()
@@ -110,7 +113,7 @@ class Character:
 
     def wrapped(self, context: bpy.types.Context, head: bpy.types.Object) -> list[bpy.types.Object]:
         """Copies in the shape of `head`, lying on it, in the originals' own coordinates."""
-        key = wrap(self.binding, self.registration.measured, current_shape(head))
+        key = wrap(self._whole_head, self.registration.measured, current_shape(head))
         move = heads.head_to_world(head) @ meshes.inverted(self.to_world)
         copies = []
         for part, local, _ in self._by_part(key):

@@ -7,7 +7,7 @@ from ...core.arrays import Floats
 from ...core.model.morphable import MorphableModel
 from ...core.rig.binding import Binding
 from ...core.rig.carry import carry_expressions
-from ...core.rig.expressions import ShapeKeys, adapt_expressions, has_blend_shapes
+from ...core.rig.expressions import ShapeKeys, adapt_expressions, has_blend_shapes, plainly_shown
 from ...core.scan import Scan
 from ...formats.engine import load_registrar
 from .. import heads, results
@@ -52,6 +52,10 @@ def add_expressions(head: bpy.types.Object) -> int:
     state["keyed_names"] = "\n".join(names)
     state.keyed_for = results.record(head).stamp
     return len(names)
+
+
+def shows_expression(head: bpy.types.Object) -> bool:
+    return bool(plainly_shown(results.model_of(head), shown_expression(head)).max(initial=0) > 0.4)
 
 
 def neutralise(head: bpy.types.Object) -> None:

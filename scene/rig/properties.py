@@ -153,11 +153,24 @@ _OWNERS: tuple[tuple[Any, str, Any], ...] = (
 )
 
 
+def _release_deleted(*_: object) -> None:
+    """So that a saved file does not keep a face that the user deleted."""
+    fields = [(shape_state(head), "other") for head in filter(results.is_head, bpy.data.objects)]
+    scenes: Any = bpy.data.scenes
+    for group, name in fields + [(scene.headfit_character, "base_mesh") for scene in scenes]:
+        if (obj := getattr(group, name)) is not None and not obj.users_collection:
+            group.property_unset(name)
+
+
 def register() -> None:
+    handlers: Any = bpy.app.handlers
+    handlers.save_pre.append(handlers.persistent(_release_deleted))
     for owner, name, group in _OWNERS:
         setattr(owner, name, PointerProperty(type=group))  # type: ignore[func-returns-value]
 
 
 def unregister() -> None:
+    handlers: Any = bpy.app.handlers
+    handlers.save_pre.remove(_release_deleted)
     for owner, name, _ in _OWNERS:
         delattr(owner, name)

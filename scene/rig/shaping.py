@@ -49,8 +49,8 @@ def apply_sliders(head: bpy.types.Object) -> None:
         results.model_of(head),
     )
     heads.local_vertices(head)
-    if head.mode == "EDIT":
-        raise HeadfitError("The sliders do not work in Edit Mode. Leave it first.")
+    if head.mode in ("EDIT", "SCULPT"):
+        raise HeadfitError("The sliders do not work in Edit or Sculpt Mode. Leave it first.")
     vertices = _neutral(model, registration) if state.neutral else registration.vertices
     if (other := _blend_partner(head)) is not None:
         vertices = vertices + state.blend * (current_shape(other) - vertices)

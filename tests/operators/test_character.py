@@ -75,8 +75,9 @@ def test_neutralizing_opens_shut_eyes_and_the_keys_follow(bpy, model):
     assert face_error(model, current_shape(head), plain) < 0.1
     assert eye_showing(model, head) > 80
     assert eye_showing(model, head, "eyeBlinkLeft") < 3
-    with pytest.raises(RuntimeError, match="already been removed"):
-        bpy.ops.headfit.neutralize()
+    once = current_shape(head)
+    bpy.ops.headfit.neutralize()
+    np.testing.assert_allclose(current_shape(head), once, atol=1e-3)
     bpy.ops.ed.undo()
     assert eye_showing(model, bpy.data.objects["scan.head"]) < 15
 

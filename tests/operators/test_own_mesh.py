@@ -109,7 +109,8 @@ def test_a_mirrored_half_does_not_tear(bpy, model):
 def test_a_subdivided_cage_blinks(bpy, model):
     cage = add_mesh("cage", [[0, 0, 0]])
     sizes, corners = model.polygon_sizes, model.polygon_corners
-    outer = np.logical_or.reduceat(model.regions["exposed"][corners], np.cumsum(sizes) - sizes)
+    shown = model.regions["exposed"] | model.regions["eye_left"] | model.regions["eye_right"]
+    outer = np.logical_or.reduceat(shown[corners], np.cumsum(sizes) - sizes)
     faces = sizes[outer], corners[np.repeat(outer, sizes)]
     cage.data = meshes.new_mesh("cage", TO_LOCAL.apply(model.mean), *faces)
     cage.modifiers.new("Subdivision", "SUBSURF").levels = 1

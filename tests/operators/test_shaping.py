@@ -62,6 +62,18 @@ def test_sliders_carry_the_keys_and_survive_saving(bpy, model, tmp_path):
     np.testing.assert_allclose(key_offsets(head, "jawOpen"), jaw, atol=2e-5)
 
 
+def test_a_deleted_blend_partner_is_not_saved(bpy, model, tmp_path):
+    (_, other), (_, head) = add_exact_head(model, 1, "other"), add_exact_head(model, 2)
+    head.headfit_shape.other = other
+    blended = world_vertices(head)
+    select(other)
+    bpy.ops.object.delete()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "head.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "head.blend"))
+    assert "other.head" not in bpy.data.objects
+    np.testing.assert_array_equal(world_vertices(bpy.data.objects["scan.head"]), blended)
+
+
 def test_a_slider_that_cannot_work_says_why(bpy, model):
     _, head = add_exact_head(model)
     head.data.vertices.add(1)

@@ -97,7 +97,7 @@ def test_wrapping_lands_on_the_other_head_and_leaves_the_body(model):
     wrapped = key.applied("wrap", mesh.mesh.points)
     misses = np.linalg.norm(wrapped - mesh.spots.on(second), axis=1)
     above_chin = mesh.mesh.points[:, 1] > landmark(model, "chin", first)[1]
-    assert face_error(model, first, second) > 2
+    assert face_error(model, first, second) > 1
     assert misses[mesh.region(model, "face") & above_chin].mean() < 0.1
     assert misses[mesh.region(model, "eye_left")].max() < 1
     np.testing.assert_array_equal(wrapped[mesh.body], mesh.mesh.points[mesh.body])

@@ -56,7 +56,16 @@ def test_shut_eyes_do_not_shut_twice(model):
     shown = expression(model, eyeBlinkLeft=1.0)
     rest = model.shape(person(model, 1), shown)
     blink = adapt_expressions(model, rest, shown).applied("eyeBlinkLeft", rest)
-    assert np.abs(blink - rest).max() < 2
+    assert np.abs(blink - rest)[model.regions["exposed"]].max() < 1
+
+
+def test_a_smile_goes_on_from_a_smile_and_no_key_is_dead(model):
+    shown = expression(model, mouthSmileLeft=1.0, browDownLeft=1.0)
+    plain = adapt_expressions(model, model.mean)
+    keys = adapt_expressions(model, model.shape(person(model, 0, 0), shown), shown)
+    shares = np.abs(keys.offsets).max(axis=(1, 2)) / np.abs(plain.offsets).max(axis=(1, 2))
+    assert 0.2 < shares[keys.names.index("mouthSmileLeft")] < 0.45
+    assert shares[keys.names.index("browDownLeft")] > 0.8
 
 
 def test_the_jaw_takes_the_lower_teeth_and_tongue_unbent(model, rigged):
