@@ -25,12 +25,12 @@ test: lint test-python test-bpy45
 dist: build/bpy45/ready
 	build/bpy45/bin/python tools/build_extension.py
 
-lint: build/dev/ready
-	build/dev/bin/ruff check
-	build/dev/bin/ruff format --check
+lint: build/linters/ready
+	build/linters/bin/ruff check --output-format concise
+	build/linters/bin/ruff format --check
 	mkdir -p build/lint && ln -sfn ../.. build/lint/headfit
-	PYTHONPATH=build/lint build/dev/bin/lint-imports --no-cache
-	build/dev/bin/mypy
+	PYTHONPATH=build/lint build/linters/bin/lint-imports --no-cache
+	build/linters/bin/mypy
 
 test-python: build/dev/ready
 	build/dev/bin/python -m pytest
@@ -66,7 +66,8 @@ clean:
 $(ZIP): build/bpy45/ready $(SHIPPED)
 	build/bpy45/bin/python tools/build_extension.py --local $@
 
-build/dev/ready: INSTALL := --group test --group lint --editable '.[plots,dask]'
+build/dev/ready: INSTALL := --group test --editable '.[plots,dask]'
+build/linters/ready: INSTALL := --group lint --editable '.[plots,dask]'
 build/oldest/ready: INSTALL := --group oldest --editable .
 build/bpy45/ready: INSTALL := --group blender45
 build/bpy52/ready: INSTALL := --group blender52

@@ -71,6 +71,9 @@ class Operator(bpy.types.Operator):
     def _fail(self, context: bpy.types.Context, error: BaseException) -> Outcome:
         self._checkpoint.roll_back(context)
         state.switch_mode(context, self._mode)
+        return self._refuse(error)
+
+    def _refuse(self, error: BaseException) -> Outcome:
         if not isinstance(error, HeadfitError):
             raise error
         self.report({"ERROR"}, str(error))
@@ -85,7 +88,7 @@ class LongOperator(Operator):
     all steps run at once. To wait for a process, wait on it briefly and yield, in a loop.
     """
 
-    # Whether the user must wait. If not, `steps` must hold no Blender data across a yield.
+    # Whether the user must wait. If not, `steps` must leave the scene alone.
     blocking: ClassVar[bool] = True
 
     def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
@@ -103,9 +106,8 @@ class LongOperator(Operator):
         manager = context.window_manager
         if bpy.app.background or manager is None or context.window is None:
             return Operator.execute(self, context)
-        self._begin(context)
-        if not self.blocking:
-            state.switch_mode(context, self._mode)
+        if self.blocking:
+            self._begin(context)
         self._steps = self._all_steps()
         self._timer = manager.event_timer_add(0.01 if self.blocking else 0.3, window=context.window)
         manager.modal_handler_add(self)
@@ -136,9 +138,10 @@ class LongOperator(Operator):
         return self._end(context, None)
 
     def _end(self, context: bpy.types.Context, error: BaseException | None) -> Outcome:
-        if not self.blocking:  # the user has worked on meanwhile, and that must stay
-            self._begin(context)
-        return self._succeed(context) if error is None else self._fail(context, error)
+        if self.blocking:
+            return self._succeed(context) if error is None else self._fail(context, error)
+        # The user has worked on meanwhile, and may be in the middle of an edit.
+        return {"FINISHED"} if error is None else self._refuse(error)
 
     def cancel(self, context: bpy.types.Context) -> None:
         """Also called by Blender, when it loads another file or quits."""

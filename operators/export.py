@@ -24,6 +24,7 @@ class HEADFIT_OT_export_head(SavesFiles, LongOperator):
             (".obj", "OBJ", "Quads and UVs, in the model's vertex order"),
             (".ply", "PLY", "Quads, in the model's vertex order"),
             (".glb", "glTF", "With shape keys and textures; triangulated and split at UV seams"),
+            (".gltf", "glTF Text", "The same as one larger text file"),
             (".fbx", "FBX", "With shape keys and textures"),
         ),
     )

@@ -38,7 +38,7 @@ class SavesFiles:
     filepath: StringProperty(name="File", description="Where to write", subtype="FILE_PATH")
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
     overwrite: BoolProperty(
-        name="Overwrite",
+        name="Overwrite Several",
         description="When writing several files, replace any that exist",
         options={"SKIP_SAVE"},
     )
@@ -73,5 +73,7 @@ class SavesFiles:
         if len({each.name.casefold() for each in paths}) < len(paths):
             raise HeadfitError("Two of the objects would get the same file name. Rename one.")
         if not self.overwrite and (taken := [each.name for each in paths if each.exists()]):
-            raise HeadfitError(f"{taken[0]} exists. Choose another name, or tick Overwrite.")
+            raise HeadfitError(
+                f"{taken[0]} exists. Choose another name, or tick Overwrite Several."
+            )
         return paths

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import bpy
 from bpy.props import BoolProperty, EnumProperty
 
-from ..core.errors import HeadfitError
+from ..core.errors import HeadfitError, NoFaceError
 from ..core.registration import Registration
 from ..core.scan import Scan
 from ..core.settings import Settings
@@ -17,6 +17,8 @@ from .base import LongOperator, Operator, Progress
 
 if TYPE_CHECKING:
     from ..core.pipeline import Registrar
+
+_BY_CLICKING = " Register by Clicking, under Landmarks, asks you for a few points."
 
 
 def chosen_registrar(context: bpy.types.Context) -> "Registrar":
@@ -64,7 +66,8 @@ class _Step(LongOperator):
                 with state.transaction(context):
                     made.append(self._do(context, job))
             except HeadfitError as error:
-                failures.append(f"{job.source.name}: {error}")
+                remedy = _BY_CLICKING if isinstance(error, NoFaceError) else ""
+                failures.append(f"{job.source.name}: {error}{remedy}")
             if made and self.makes_head:
                 state.select_only(context, made)
         if not made:

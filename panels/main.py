@@ -31,9 +31,9 @@ class HEADFIT_PT_main(Panel):
             layout.progress(factor=share, text=text, translate=False)
         if running:
             layout.label(text="Press Esc to stop")
-        elif result := results.active_result(context):
+        if result := results.active_result(context):
             _draw_result(layout.box(), context, result)
-        else:
+        elif not running:
             if not jobs.candidates(context):
                 paragraph(layout, context, "Select a mesh with a face, in any pose and size.")
             layout.operator("headfit.add_sample_scan", icon="ADD")

@@ -1,5 +1,8 @@
 """Writing a head to a mesh file."""
 
+import base64
+import json
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +15,11 @@ from ..core.arrays import Floats, Ints, Mask
 from ..core.errors import HeadfitError
 from ..core.geometry.polygons import cropped
 from ..core.units import MILLIMETRES_PER
-from ..formats.atomic import replacing
+from ..formats.atomic import write_bytes
 from ..formats.meshes import HeadWriter
 from . import frames, heads, meshes, results, state
 
-SUFFIXES = (".obj", ".ply", ".glb", ".fbx")
+SUFFIXES = (".obj", ".ply", ".glb", ".gltf", ".fbx")
 UPRIGHT = "UPRIGHT"
 
 
@@ -40,9 +43,8 @@ def export_head(
     with state.selection_kept(context), _bare_copy(context, head) as copy:
         meshes.set_world_matrix(copy, matrix)
         state.select_only(context, [copy])
-        with replacing(path) as partial:
-            partial.touch()  # a folder that cannot be written fails here, with a plain message
-            _run_exporter(partial)
+        content = _exported(".fbx" if suffix == ".fbx" else ".glb")
+    write_bytes(path, _as_text(content) if suffix == ".gltf" else content)
 
 
 def _to_file(head: bpy.types.Object, frame: str, *, y_up: bool) -> Floats:
@@ -95,15 +97,29 @@ def _reversed_corners(sizes: Ints) -> Ints:
     return order
 
 
-def _run_exporter(path: Path) -> None:
+def _exported(suffix: str) -> bytes:
+    """The selection, from Blender's own exporter."""
     exporters: Any = bpy.ops.export_scene
     name, options = {
         ".glb": ("gltf", {"export_format": "GLB", "use_active_scene": True}),
         ".fbx": ("fbx", {"use_mesh_modifiers": False, "path_mode": "COPY", "embed_textures": True}),
-    }[path.suffix.lower()]
+    }[suffix]
     if name not in dir(exporters):
         raise HeadfitError(f"Blender's {name} add-on is disabled. Enable it in the preferences.")
-    try:
-        getattr(exporters, name)(filepath=str(path), use_selection=True, **options)
-    except RuntimeError as error:
-        raise HeadfitError(f"Blender's exporter failed: {str(error).splitlines()[-1]}") from error
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"head{suffix}")
+        try:
+            getattr(exporters, name)(filepath=str(path), use_selection=True, **options)
+        except RuntimeError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise HeadfitError(f"Blender's {name} exporter failed: {cause}") from error
+        return path.read_bytes()
+
+
+def _as_text(glb: bytes) -> bytes:
+    """One self-contained .gltf file. Blender's own would spill over into further files."""
+    end = 20 + int.from_bytes(glb[12:16], "little")  # of the JSON chunk; the binary one follows
+    document = json.loads(glb[20:end])
+    encoded = base64.b64encode(glb[end + 8 :]).decode()
+    document["buffers"][0]["uri"] = f"data:application/octet-stream;base64,{encoded}"
+    return json.dumps(document).encode()

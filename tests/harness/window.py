@@ -103,7 +103,8 @@ class Window:
         """Blender's own screenshots are black under Xvfb, so this reads its frame buffer."""
         from PIL import Image
 
-        self.area.tag_redraw()
+        for area in self.window.screen.areas:
+            area.tag_redraw()
         yield
         yield
         dump = Path(os.environ["HEADFIT_SCREEN"], "Xvfb_screen0").read_bytes()

@@ -21,6 +21,7 @@ def import_again(bpy, path):
         ".obj": bpy.ops.wm.obj_import,
         ".ply": bpy.ops.wm.ply_import,
         ".glb": bpy.ops.import_scene.gltf,
+        ".gltf": bpy.ops.import_scene.gltf,
         ".fbx": bpy.ops.import_scene.fbx,
     }
     importers[path.suffix](filepath=str(path))
@@ -44,7 +45,7 @@ def test_upright_heads_come_back_upright_at_life_size(bpy, head, tmp_path, suffi
         assert np.abs(back - meshes.positions(head.data)).max() < 1e-5
 
 
-@pytest.mark.parametrize("suffix", [".glb", ".fbx"])
+@pytest.mark.parametrize("suffix", [".glb", ".gltf", ".fbx"])
 def test_shape_keys_travel_and_the_head_stays_in_place(bpy, head, tmp_path, suffix):
     head.shape_key_add(name="Basis")
     key = head.shape_key_add(name="jawOpen")

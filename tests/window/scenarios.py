@@ -160,6 +160,31 @@ def a_batch_leaves_blender_free(window):
         assert bpy.context.active_object.name == "a.head"
 
 
+def exporting_through_the_file_browser(window):
+    from harness.scenes import add_exact_head
+
+    from headfit.formats.models.library import load_model
+
+    add_exact_head(load_model())
+    bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
+    with window.in_viewport():
+        bpy.ops.headfit.export_head("INVOKE_DEFAULT", True)
+    yield
+    yield
+    (browser,) = (area for area in window.window.screen.areas if area.type == "FILE_BROWSER")
+    side = next(region for region in browser.regions if region.type == "TOOL_PROPS")
+    with tempfile.TemporaryDirectory() as folder:
+        browser.spaces.active.params.directory = folder.encode()
+        menu = side.x + side.width - 50, side.y + side.height - 64
+        yield from window.click(menu)
+        yield from window.screenshot(picture("browser"))
+        yield from window.send("P", "PRESS", menu, unicode="p")
+        yield
+        yield from window.press("RET", (600, 400))
+        yield from window.wait()
+        assert os.listdir(folder) == ["scan.head.ply"]
+
+
 def every_panel_draws(window):
     from harness.scenes import add_exact_head, select
 
@@ -181,5 +206,6 @@ if __name__ == "__main__":
         suzanne_from_seven_clicks,
         esc_keeps_the_finished_heads,
         a_batch_leaves_blender_free,
+        exporting_through_the_file_browser,
         every_panel_draws,
     )
