@@ -115,24 +115,25 @@ class Sampler:
         areas = local_planes(probe)[1]
         return float(np.minimum(areas, 4 * np.median(areas)).sum())
 
-    def _on_triangles(self, shares: Floats) -> tuple[Floats, Ints]:
-        """About `shares` points on each triangle, and the triangle of each."""
+    def _on_triangles(self, shares: Floats) -> tuple[Floats, Ints, Ints]:
+        """About `shares` points on each triangle; each one's triangle, and its sorted corners."""
         used = np.flatnonzero(shares > self._lots)
         counts = np.ceil(shares[used] - self._lots[used]).astype(int)
         corners = self._triangles.take(used, axis=0)
-        corners = np.take_along_axis(corners, (self._points[corners] @ _SLANT).argsort(axis=1), 1)
-        corners = self._points.take(np.repeat(corners, counts, axis=0), axis=0)
+        order = dots(self._points.take(corners, axis=0), _SLANT).argsort(axis=1)
+        corners = np.repeat(np.take_along_axis(corners, order, 1), counts, axis=0)
         turns = np.arange(len(corners)) - np.repeat(np.cumsum(counts) - counts, counts)
         weights = even_weights(counts.max(initial=0)).astype(np.float32).take(turns, axis=0)
-        return np.einsum("nc,ncd->nd", weights, corners), np.repeat(used, counts)
+        points = np.einsum("nc,ncd->nd", weights, self._points.take(corners, axis=0))
+        return points, np.repeat(used, counts), corners
 
     def _from_triangles(self, vertex_gaps: Floats) -> Samples:
         first, second, third = (vertex_gaps.take(corner) for corner in self._triangles.T)
         cells = np.minimum(np.minimum(first, second), third) ** 2
         shares = np.minimum(self._areas / cells, _MOST_ON_A_TRIANGLE)
-        points, owners = self._on_triangles(shares * min(1, _MOST_SAMPLES / (shares.sum() + 1)))
-        normals = unit_vectors(area_normals(self._points, self._triangles.take(owners, axis=0)))
-        return Samples(points, normals, cells[owners])
+        shares *= min(1.0, _MOST_SAMPLES / (float(shares.sum(dtype=float)) + 1))
+        points, owners, corners = self._on_triangles(shares)
+        return Samples(points, unit_vectors(area_normals(self._points, corners)), cells[owners])
 
     def _from_points(self, gaps: Floats) -> Samples:
         parts = [np.empty((0, 3), np.float32)]

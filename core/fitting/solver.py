@@ -70,9 +70,7 @@ def step(
         if neutral or space.model.signed_expressions
         else state.coefficients[space.expression]
     )
-    gradient[len(gradient) - len(bounded) :] -= (
-        theta * SPARSITY * KNEE / (KNEE + bounded) / KNEE * 0.5
-    )
+    gradient[len(gradient) - len(bounded) :] -= theta * SPARSITY / (KNEE + bounded) / 2
     change = _solve(hessian, gradient, bounded)
     coefficients = state.coefficients.copy()
     coefficients[columns] += change[_POSE:]

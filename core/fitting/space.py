@@ -11,13 +11,12 @@ from ..arrays import Floats, Ints
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from .anatomy import Anatomy
+from .expression_prior import blend_shape_precision
 from .smooth_modes import smooth_modes
 
 Modes = tuple[int | None, int | None]  # how many leading identity and smooth modes to keep
 ALL_MODES = (None, None)
 ASYMMETRY = 0.7
-EXPRESSION_SD = 0.4
-SIDES_AGREE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,9 @@ class ShapeSpace:
         smooth_deviations = np.where(np.r_[~even, even, even], 1, ASYMMETRY)
         self.precision = np.diag(np.r_[np.ones(k), smooth_deviations**-2, np.ones(e)])
         if not model.signed_expressions:
-            self.precision[self.expression, self.expression] = _paired(model.expression_names)
+            self.precision[self.expression, self.expression] = blend_shape_precision(
+                model.expression_names
+            )
 
     def vertices(self, coefficients: Floats) -> Floats:
         shape = self.model.shape(coefficients[self.identity], coefficients[self.expression])
@@ -102,15 +103,3 @@ class ShapeSpace:
             for part in (corners.mean, corners.identity, corners.smooth, corners.expression)
         )
         return Basis(mean, identity, smooth, expression, corners.columns)
-
-
-def _paired(names: tuple[str, ...]) -> Floats:
-    """The precision of blend shapes whose left and right halves mostly move together."""
-    correlation = np.eye(len(names))
-    for left, name in enumerate(names):
-        twin = name.removesuffix("Left") + "Right"
-        if twin in names and name not in ("jawLeft", "mouthLeft"):
-            correlation[left, names.index(twin)] = correlation[names.index(twin), left] = (
-                SIDES_AGREE
-            )
-    return np.linalg.inv(correlation) / EXPRESSION_SD**2

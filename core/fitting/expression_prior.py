@@ -1,0 +1,43 @@
+"""What is likely of ARKit blend shapes: which move together, and which exclude each other."""
+
+import numpy as np
+
+from ..arrays import Floats
+
+OWN = 0.1  # deviation of one side alone
+PAIRED = 0.3  # of both sides together
+SHARED = 0.3  # of the shapes of one emotion together
+EXCLUSION = 0.7
+_EMOTIONS = (
+    ("mouthSmile", "cheekSquint", "eyeSquint"),
+    ("mouthSmile", "mouthUpperUp", "cheekSquint"),
+    ("jawOpen", "browInnerUp", "browOuterUp", "eyeWide"),
+    ("browInnerUp", "browOuterUp"),
+)
+_OPPOSITES = (
+    ("jawLeft", "jawRight"),
+    ("mouthLeft", "mouthRight"),
+    ("eyeLookUp", "eyeLookDown"),
+    ("eyeBlink", "eyeWide"),
+    ("browDown", "browInnerUp"),
+    ("browDown", "browOuterUp"),
+    ("mouthSmile", "mouthFrown"),
+)
+_ONE_SIDED = ("jawLeft", "jawRight", "mouthLeft", "mouthRight")
+
+
+def blend_shape_precision(names: tuple[str, ...]) -> Floats:
+    """The (e, e) inverse covariance of the weights. Unknown names move on their own."""
+    stems = np.array(
+        [n if n in _ONE_SIDED else n.removesuffix("Left").removesuffix("Right") for n in names], str
+    )
+    covariance = OWN**2 * np.eye(len(names)) + PAIRED**2 * (stems[:, None] == stems)
+    for emotion in _EMOTIONS:
+        members = np.isin(stems, emotion)
+        covariance += SHARED**2 * np.outer(members, members)
+    precision: Floats = np.linalg.inv(covariance)
+    # Opposite shapes that cancel would otherwise combine into a free change of identity.
+    for opposites in _OPPOSITES:
+        members = np.isin(stems, opposites)
+        precision += np.outer(members, members) * (EXCLUSION / PAIRED / max(members.sum(), 1)) ** 2
+    return precision
