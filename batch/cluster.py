@@ -30,8 +30,9 @@ def run_on_cluster(jobs: Iterator[Job], address: str) -> Generator[tuple[Job, Ou
             client.wait_for_workers(1, timeout=_WAIT_SECONDS)
             yield from _run(dask, client, jobs)
     except (OSError, ValueError, dask.CancelledError) as error:
+        cause = str(error).partition("\n")[0].rstrip(":.")
         raise HeadfitError(
-            f"Cannot use the Dask cluster at {address} ({error}). Check that its scheduler and "
+            f"Cannot use the Dask cluster at {address} ({cause}). Check that its scheduler and "
             "workers are running, then run the batch again: finished results are kept."
         ) from error
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats
 from ..core.geometry.raster import Window, shade
 from ..core.geometry.similarity import Similarity
 from ..core.model.morphable import MorphableModel
@@ -24,7 +24,7 @@ def preview_jpeg(scan: Scan, registration: Registration, model: MorphableModel) 
     marks = to_head.apply(registration.landmarks.points)
     centre = marks.mean(axis=0) + np.array([0, 15, 0])
     window = Window.square(centre, _WIDTH_MM, SIDE)
-    left = shade(*_near_face(scan, to_head, centre, window), window, smooth=False)
+    left = _scan_picture(scan, to_head, centre, window)
     right = shade(registration.vertices, model.triangles, window, smooth=False)
     picture = Image.fromarray((np.hstack([left, right]) * 255).astype(np.uint8)).convert("RGB")
     draw = ImageDraw.Draw(picture)
@@ -33,20 +33,18 @@ def preview_jpeg(scan: Scan, registration: Registration, model: MorphableModel) 
         box = (column, SIDE - 2 - row, column + 1, SIDE - 1 - row)
         draw.rectangle(box, _ESTIMATED if estimated else _MEASURED)
     buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=80, subsampling=0)
+    picture.save(buffer, "JPEG", quality=70, subsampling=0, optimize=True)
     return buffer.getvalue()
 
 
-def _near_face(
-    scan: Scan, to_head: Similarity, centre: Floats, window: Window
-) -> tuple[Floats, Ints]:
+def _scan_picture(scan: Scan, to_head: Similarity, centre: Floats, window: Window) -> Floats:
     points = to_head.apply(scan.points)
     near = np.abs(points[:, 2] - centre[2]) < _BEHIND_MM
     if not len(scan.triangles):
-        return points[near], scan.triangles
+        return shade(points[near], scan.triangles, window)
     # Most triangles of a dense scan fall between two rows or two columns of pixels.
     drawn = near.take(scan.triangles[:, 0])
     for axis in window.grid_coordinates(points).T:
         first, second, third = np.ceil(axis.clip(0, SIDE)).astype(np.uint8).take(scan.triangles).T
         drawn &= (first != second) | (first != third)
-    return points, scan.triangles[drawn]
+    return shade(points, scan.triangles[drawn], window, smooth=False)

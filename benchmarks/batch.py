@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from running import Run, headfit, write_scans
+from running import Run, headfit, write_scans  # type: ignore[import-not-found]
 
 
 def digests(folder: Path) -> dict[str, str]:

@@ -12,10 +12,11 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
-from running import headfit, write_scan, write_scans
+from running import headfit, write_scan, write_scans  # type: ignore[import-not-found]
 
 from headfit import Scan, load_model, register_scan, save_landmarks, save_registration
 from headfit.core.simulation.simulator import Recipe, Simulator
@@ -32,7 +33,8 @@ def on_one_scan(work: Path, triangles: int) -> Commands:
     scan = Simulator(load_model()).scan(0, Recipe(scanner="coarse", props=())).scan
     save_landmarks(work / "given.csv", register_scan(scan).landmarks)
     while 2 * len(scan.triangles) < triangles:
-        scan = Scan(*trimesh.remesh.subdivide(scan.points, scan.triangles))
+        finer = trimesh.Trimesh(scan.points, scan.triangles, process=False).subdivide()
+        scan = Scan(np.asarray(finer.vertices), np.asarray(finer.faces))
     for name in ("scan.ply", "text.obj"):
         write_scan(work / name, scan)
     print(f"{len(scan.triangles):,} triangles")
@@ -59,7 +61,9 @@ def write_heads(source: Path, folder: Path, count: int) -> None:
     stacks = {key: np.array([getattr(fit, key) for fit in fits]) for key in fields}
     for number in range(count):
         shares = rng.dirichlet(np.full(len(fits), 0.3))
-        mixed = {key: np.tensordot(shares, stack, 1) for key, stack in stacks.items()}
+        mixed: dict[str, Any] = {
+            key: np.tensordot(shares, stack, 1) for key, stack in stacks.items()
+        }
         head = replace(fits[number % len(fits)], verdict="good", **mixed)
         save_registration(folder / f"p{number // 2:04}_{number % 2}.fit.npz", head)
 

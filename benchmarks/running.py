@@ -17,8 +17,6 @@ from headfit.core.simulation.simulator import Simulator
 from headfit.formats.landmarks.files import write_points
 from headfit.formats.models.library import load_model
 
-_SAMPLE_SECONDS = 0.1
-
 
 @dataclass(frozen=True)
 class Run:
@@ -40,16 +38,14 @@ def headfit(*arguments: object, kill_when: Callable[[], bool] = lambda: False) -
             if kill_when():
                 process.kill()
             with suppress(psutil.TimeoutExpired):
-                status = process.wait(_SAMPLE_SECONDS)
-                return Run(time.perf_counter() - start, megabytes, int(status))
+                # Sampling takes time from the jobs, so it slows down as the run goes on.
+                status = process.wait(min(0.05 * len(megabytes), 1.0))
+                return Run(time.perf_counter() - start, megabytes, status or 0)
 
 
 def write_scan(path: Path, scan: Scan) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    if len(scan.triangles):
-        trimesh.Trimesh(scan.points, scan.triangles, process=False).export(path)
-    else:
-        trimesh.PointCloud(scan.points).export(path)
+    trimesh.Trimesh(scan.points, scan.triangles, process=False).export(path)
 
 
 def write_scans(folder: Path, count: int) -> None:

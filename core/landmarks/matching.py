@@ -41,7 +41,7 @@ def surface_gaps(scan: Scan, points: Floats) -> Floats:
     extent = float(lengths(np.ptp(some, axis=0)))
     spread = min(float(lengths(np.ptp(points, axis=0))), extent)
     reach = max(0.04 * spread, 0.005 * extent, 1e-30)
-    gaps: Floats = cKDTree(some, balanced_tree=False).query(points)[0]
+    gaps: Floats = np.asarray(cKDTree(some, balanced_tree=False).query(points)[0])
     if len(scan.triangles) and (doubtful := gaps > reach / 2).any():  # perhaps inside a large one
         gaps[doubtful] = np.minimum(gaps[doubtful], _to_triangles(scan, points[doubtful], reach))
     return gaps / reach
