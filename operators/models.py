@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,13 @@ class _Installs(LongOperator):
     bl_options = set()
     blocking = False
 
-    def work(self) -> _Work:
+    def work(self, context: Any) -> _Work:
         """What the thread does. It must hold no Blender data."""
         raise NotImplementedError
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        options: Any = self.options
+        return self.start(context) if options.is_invoke else super().execute(context)
 
     def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
         latest, stopped = [(0.0, self.bl_label)], threading.Event()
@@ -36,20 +41,17 @@ class _Installs(LongOperator):
                 raise CancelledError
             latest[0] = share, text
 
-        pool = ThreadPoolExecutor(1)
-        job = pool.submit(self.work(), progress)
+        work, pool = self.work(context), ThreadPoolExecutor(1)
+        job = pool.submit(work, progress)
         try:
             while not wait([job], 0.01).done:
                 yield latest[0]
         finally:
             stopped.set()
             pool.shutdown(wait=False)
-        _choose(self, bpy.context, job.result())
-
-
-def _choose(operator: Operator, context: bpy.types.Context, path: Path) -> None:
-    name = properties.options(context).model = catalogue.name_of(path)
-    operator.report({"INFO"}, f"Installed {name}. New heads in this scene will use it")
+        name = catalogue.name_of(job.result())
+        properties.options(bpy.context).model = name
+        self.report({"INFO"}, f"Installed {name}. New heads in this scene will use it")
 
 
 class HEADFIT_OT_download_model(_Installs):
@@ -59,7 +61,9 @@ class HEADFIT_OT_download_model(_Installs):
     bl_label = "Download Model"
 
     model: EnumProperty(
-        name="Model", items=[(key, each.title, each.description) for key, each in DOWNLOADS.items()]
+        name="Model",
+        description="Which to download",
+        items=[(key, each.title, each.description) for key, each in DOWNLOADS.items()],
     )
 
     @classmethod
@@ -68,9 +72,8 @@ class HEADFIT_OT_download_model(_Installs):
             return None
         return "Turn on Allow Online Access in Preferences > System > Network"
 
-    def work(self) -> _Work:
-        key = self.model
-        return lambda progress: download_model(DOWNLOADS[key], key, progress)
+    def work(self, context: Any) -> _Work:
+        return partial(download_model, DOWNLOADS[self.model], self.model)
 
 
 class HEADFIT_OT_add_model(_Installs):
@@ -79,7 +82,9 @@ class HEADFIT_OT_add_model(_Installs):
     bl_idname = "headfit.add_model"
     bl_label = "Add Model from Disk"
 
-    filepath: StringProperty(name="File or Folder", subtype="FILE_PATH")
+    filepath: StringProperty(
+        name="File or Folder", description="The model to install", subtype="FILE_PATH"
+    )
     name: StringProperty(
         name="Name", description="If empty, the file's name is used", options={"SKIP_SAVE"}
     )
@@ -87,25 +92,20 @@ class HEADFIT_OT_add_model(_Installs):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
         return browse(self, context)
 
-    def execute(self, context: bpy.types.Context) -> Outcome:
-        options: Any = self.options
-        return self.start(context) if options.is_invoke else super().execute(context)
-
-    def work(self) -> _Work:
-        from ..formats.models.importing import add_model
+    def work(self, context: Any) -> _Work:
+        from ..formats.models.installing import add_model
 
         path = absolute(self.filepath)
         name = self.name or catalogue.usable_name(path.name.partition(".")[0])
-        return lambda progress: add_model(path, name, progress)
+        return partial(add_model, path, name)
 
 
-class HEADFIT_OT_model_from_mesh(Operator):
+class HEADFIT_OT_model_from_mesh(_Installs):
     """Install the active mesh as a head model. Shape keys named as in ARKit become its \
 expressions, and the others the ways in which people differ"""
 
     bl_idname = "headfit.model_from_mesh"
     bl_label = "Make Model from Shape Keys"
-    bl_options = set()
 
     name: StringProperty(
         name="Name", description="If empty, the object's name is used", options={"SKIP_SAVE"}
@@ -121,33 +121,31 @@ expressions, and the others the ways in which people differ"""
         self.name = catalogue.usable_name(context.view_layer.objects.active.name)
         return set(context.window_manager.invoke_props_dialog(self))
 
-    def run(self, context: Any) -> None:
-        from ..formats.models.importing import complete
-        from ..formats.models.library import install_model
+    def work(self, context: Any) -> _Work:
+        from ..formats.models.installing import add_mesh_model
         from ..scene.mesh_model import raw_model
 
         obj = context.view_layer.objects.active
-        name = self.name or catalogue.usable_name(obj.name)
-        catalogue.vacant_path(name)
-        model = complete(raw_model(obj), name, in_millimetres=False)
-        _choose(self, context, install_model(model, name))
+        return partial(add_mesh_model, raw_model(obj), self.name or catalogue.usable_name(obj.name))
 
 
 class HEADFIT_OT_remove_model(Operator):
-    """Delete this model from your computer. Its heads still open and export, but cannot be refitted"""
+    """Delete this model. Its heads still open and export, but cannot be refitted"""
 
     bl_idname = "headfit.remove_model"
     bl_label = "Remove Model"
     bl_options = {"INTERNAL"}
 
-    name: StringProperty(name="Name")
+    name: StringProperty(name="Name", description="The model to delete")
 
     def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
         message = f"Delete {self.name} from this computer? This cannot be undone."
         return set(context.window_manager.invoke_confirm(self, event, message=message))
 
     def run(self, context: bpy.types.Context) -> None:
-        catalogue.remove_model(self.name)
+        from ..formats.models.installing import remove_model
+
+        remove_model(self.name)
         options = properties.options(context)
         if options.model.lower() == self.name.lower():
             options.model = catalogue.STARTER

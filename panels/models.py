@@ -15,8 +15,8 @@ _EXTENSION = str(__package__).rpartition(".")[0]
 class HeadfitPreferences(bpy.types.AddonPreferences):
     bl_idname = _EXTENSION
 
-    def draw(self, context: bpy.types.Context) -> None:
-        layout: Any = self.layout
+    def draw(self: Any, context: bpy.types.Context) -> None:
+        layout = self.layout
         layout.label(text="Head Models")
         for model in installed():
             _draw_model(layout.box(), context, model)
@@ -56,12 +56,12 @@ class HEADFIT_PT_model_offer(Panel):
     def poll(cls, context: bpy.types.Context) -> bool:
         return len(installed()) == 1
 
-    def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    def fill(self, layout: Any, context: bpy.types.Context) -> None:
         offer = DOWNLOADS["ict"]
         paragraph(
             layout, context, "The starter is artist-made. One learned from scans fits better."
         )
-        text = f"Get {offer.title} ({offer.size / 1e6:.0f} MB)"
+        text = f"Get {offer.title} (~{offer.size / 1e6:.0f} MB)"
         layout.operator("headfit.download_model", text=text, icon="IMPORT").model = "ict"
         _draw_offline_note(layout, context)
         layout.operator("preferences.addon_show", text="All Models").module = _EXTENSION

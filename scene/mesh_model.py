@@ -22,7 +22,8 @@ def raw_model(obj: bpy.types.Object) -> RawModel:
     linear = meshes.world_matrix(obj)[:3, :3].T.astype(np.float32)
 
     def shape(key: Any) -> Floats:
-        return meshes.read(key.data, "co", np.float32, 3) @ linear
+        points: Floats = meshes.read(key.data, "co", np.float32, 3)
+        return points @ linear
 
     offsets = {
         key.name: (shape(key) - shape(key.relative_key)) * _influence(obj, key.vertex_group)

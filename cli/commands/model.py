@@ -52,7 +52,7 @@ def list_models(_: argparse.Namespace) -> int:
 
 def add(args: argparse.Namespace) -> int:
     """install a model from disk"""
-    from ...formats.models.importing import add_model
+    from ...formats.models.installing import add_model
 
     with _progress_bar() as progress:
         path = add_model(args.path, args.name, progress, replace=args.replace)
@@ -70,7 +70,7 @@ def download(args: argparse.Namespace) -> int:
 
 def remove(args: argparse.Namespace) -> int:
     """delete an installed model"""
-    from ...formats.models.catalogue import remove_model
+    from ...formats.models.installing import remove_model
 
     remove_model(args.name)
     print(f"Removed {args.name}.")

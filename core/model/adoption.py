@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..errors import HeadfitError, NoFaceError
 from ..geometry.closest import ClosestPoints
 from ..geometry.mesh import dots, lengths, vertex_normals
@@ -19,6 +20,7 @@ from .assembly import RawModel, assemble
 from .morphable import MorphableModel
 
 _SQUARE_WITHIN = 0.1  # radians
+_MOST_DOUBLED = 60
 
 
 def adopt(raw: RawModel, name: str, starter: Registrar, *, in_millimetres: bool) -> MorphableModel:
@@ -37,8 +39,10 @@ def adopt(raw: RawModel, name: str, starter: Registrar, *, in_millimetres: bool)
     spots = starter.model.landmark_sets[MULTI_PIE].spots
     shift = Similarity(translation=[0, 0, 70] - spots.on(head)[[36, 45]].mean(axis=0))
     raw, head = raw.moved(shift @ to_head), shift.apply(head)
+    nearest, _, gaps = ClosestPoints(head, starter.model.triangles).query(raw.mean)
+    ears = (starter.model.regions["ears"][nearest.corners].mean(axis=1) > 0.5) & (gaps < 30)
+    raw = replace(raw, parts={"ears": ears, **raw.parts})
     if not len(raw.identity):
-        nearest = ClosestPoints(head, starter.model.triangles).query(raw.mean)[0]
         raw = replace(raw, identity=nearest.on(starter.model.identity))
     normals = spots.on(vertex_normals(head, starter.model.triangles))
     raw = _wound_outwards(raw, spots.on(head), normals)
@@ -67,10 +71,23 @@ def _wound_outwards(raw: RawModel, points: Floats, normals: Floats) -> RawModel:
     )
 
 
+def _check_welded(vertices: Floats, skin: Ints) -> None:
+    """Fitting would tear a split seam open. A few doubled vertices are lips that touch."""
+    used = vertices[np.unique(skin)]
+    near = used[lengths(used) < 150]
+    doubled = np.count_nonzero(cKDTree(vertices).query(near, [2])[0] < 1e-4)
+    if doubled > _MOST_DOUBLED:
+        raise HeadfitError(
+            f"The head's skin is split along seams ({doubled:,} doubled vertices). "
+            "Join it with Mesh > Clean Up > Merge by Distance."
+        )
+
+
 def _on_skin(raw: RawModel, points: Floats, normals: Floats) -> SurfacePoints:
     """The skin's spots nearest to the 68 `points`, on the right side of shut lips."""
     anywhere = ClosestPoints(raw.mean, raw.triangles).query(points)[0]
     skin = Anatomy(raw.mean, raw.triangles, anywhere, raw.parts).skin_triangles
+    _check_welded(raw.mean, skin)
     closest = ClosestPoints(raw.mean, skin)
     own_normals = vertex_normals(raw.mean, skin)
     tries = [closest.query(points - depth * normals, candidates=24)[0] for depth in (0, 0.7, 1.5)]

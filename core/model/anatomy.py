@@ -81,7 +81,8 @@ class Anatomy:
 
     def vertex_at(self, landmarks: list[int]) -> Ints:
         chosen = np.array(landmarks)
-        return self.spots.corners[chosen, self.spots.weights[chosen].argmax(axis=1)]
+        vertices: Ints = self.spots.corners[chosen, self.spots.weights[chosen].argmax(axis=1)]
+        return vertices
 
     def nearest(self, points: Floats) -> SurfacePoints:
         """The closest spots on the skin that can be seen."""

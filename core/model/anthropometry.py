@@ -44,7 +44,7 @@ def _midline_points(head: Anatomy, outer: Mask) -> dict[str, Floats]:
         """The part of the profile between two heights that lies furthest in a direction."""
         gaps = np.maximum(profile[:, 1] - top, bottom - profile[:, 1])
         span = profile[gaps <= max(gaps.min(), 0)]
-        reach = span @ [0, up, forward] / np.hypot(up, forward)
+        reach = span @ [0, up, forward] / max(np.hypot(up, forward), 1e-9)
         return _peak(span, reach / 0.1)
 
     def bulge(top: Floats, bottom: Floats, sign: int) -> Floats:

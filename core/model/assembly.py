@@ -25,7 +25,7 @@ _EYES_FROM_ORIGIN = np.array([0, 0, 70.0])
 class RawModel:
     """A model as its source gives it. The fields are those of MorphableModel, in any frame.
 
-    `parts` holds the masks that the source knows, among the regions of skin, eyes, teeth and tongue.
+    `parts` holds the regions that the source knows: ears, or skin, eyes, teeth and tongue.
     """
 
     source: str

@@ -13,7 +13,7 @@ _LIDS = {
     "left": ([42, 43, 44, 45], [45, 46, 47, 42]),
 }
 _UPPER_LID_MM, _LOWER_LID_MM = 9.0, 6.0
-_MOUTH_PARTS = ("teeth_upper", "teeth_lower", "tongue")
+_LOOSE_PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower", "tongue")
 
 
 def find_regions(head: Anatomy) -> dict[str, Mask]:
@@ -21,7 +21,8 @@ def find_regions(head: Anatomy) -> dict[str, Mask]:
     regions = {**_loose_parts(head), **head.parts, "skin": head.skin}
     outer = _outer_skin(head)
     regions["exposed"] = outer | head.visible & (regions["eye_left"] | regions["eye_right"])
-    regions["ears"] = ears = _ear(head, 1) | _ear(head, -1)
+    ears = head.parts["ears"] if "ears" in head.parts else _ear(head, 1) | _ear(head, -1)
+    regions["ears"] = ears = ears & head.skin
     regions |= _lips(head, outer) | _lids(head)
     regions["nose"] = _nose(head)
     lining = regions["mouth_lining"]
@@ -30,36 +31,32 @@ def find_regions(head: Anatomy) -> dict[str, Mask]:
 
 
 def _loose_parts(head: Anatomy) -> dict[str, Mask]:
-    """Eyes, teeth and tongue, told by where each piece apart from the skin lies."""
-    parts = {
-        name: np.zeros(len(head.vertices), bool)
-        for name in (*_MOUTH_PARTS, "eye_left", "eye_right")
-    }
-    if head.parts.keys() - {"skin"}:
-        return parts
-    bite = head.points[[62, 66]].mean(axis=0)
-    eyes = {
-        "eye_right": head.points[36:42].mean(axis=0),
-        "eye_left": head.points[42:48].mean(axis=0),
-    }
-    for label in np.unique(head.pieces[~head.skin]):
-        piece = head.pieces == label
-        low, high = head.vertices[piece].min(axis=0), head.vertices[piece].max(axis=0)
-        centre, size = (low + high) / 2, high - low
-        for name, eye in eyes.items():
-            if (
-                lengths(centre - eye) < 20
-                and 8 < size[1] <= size.max() < 40
-                and size[0] < 1.4 * size[1]
-            ):
-                parts[name] |= piece
-        if lengths(centre - bite) < 65 and high[2] < bite[2] and centre[1] < head.points[33, 1] + 5:
-            spans_middle = (
-                size[0] > 20 and lengths(head.vertices[piece] - centre)[:].min() < 0.25 * size[0]
-            )
-            row = "teeth_upper" if centre[1] > bite[1] else "teeth_lower"
-            parts["tongue" if spans_middle and centre[1] < bite[1] + 5 else row] |= piece
+    """Eyes, teeth and tongue, unless the source names them."""
+    parts = {name: np.zeros(len(head.vertices), bool) for name in _LOOSE_PARTS}
+    if "skin" not in head.parts:
+        order = head.pieces.argsort()
+        for piece in np.split(order, np.flatnonzero(np.diff(head.pieces[order])) + 1):
+            if not head.skin[piece[0]] and (name := _part_of(head.vertices[piece], head.points)):
+                parts[name][piece] = True
     return parts
+
+
+def _part_of(piece: Floats, landmarks: Floats) -> str | None:
+    """What a loose piece is, by its place and shape. Lashes and hair are none of them."""
+    low, high = piece.min(axis=0), piece.max(axis=0)
+    centre, size = (low + high) / 2, high - low
+    is_round = 8 < size[1] <= size.max() < 40 and size[0] < 1.4 * size[1]
+    for side, first in (("right", 36), ("left", 42)):
+        if is_round and lengths(centre - landmarks[first : first + 6].mean(axis=0)) < 20:
+            return f"eye_{side}"
+    bite = landmarks[[62, 66]].mean(axis=0)
+    if lengths(centre - bite) > 65 or high[2] > bite[2] or centre[1] > landmarks[33, 1] + 5:
+        return None
+    # A row of teeth is an arch, with nothing in its middle when seen from above.
+    is_solid = size[0] > 20 and lengths((piece - centre) * [1, 0, 1]).min() < 0.1 * size[0]
+    if is_solid and centre[1] < bite[1] + 5:
+        return "tongue"
+    return "teeth_upper" if centre[1] > bite[1] - 2 else "teeth_lower"
 
 
 def _outer_skin(head: Anatomy) -> Mask:
@@ -73,7 +70,7 @@ def _ear(head: Anatomy, side: int) -> Mask:
     """What stands clear of a smooth skull, fitted to the skin in a ring round the ear."""
     x, y, z = (head.vertices * [side, 1, 1]).T
     flank = head.skin & (x > 45)
-    likely = flank & (abs(y + 15) < 35) & (abs(z + 12) < 28)
+    likely: Mask = flank & (abs(y + 15) < 35) & (abs(z + 12) < 28)
     if not likely.any():
         return likely
     rim = likely & (x > x[likely].max() - 8)
@@ -109,9 +106,12 @@ def _lips(head: Anatomy, outer: Mask) -> dict[str, Mask]:
     hidden = head.skin & ~outer & (y < points[30, 1]) & (z > -30)
     inside = head.joined_to(np.flatnonzero(hidden & (from_seam < 5)), hidden)
     red |= inside & (from_seam < 4)
+    is_upper = from_upper <= from_lower
+    if head.path_lengths(head.vertex_at([62]))[head.vertex_at([66])] < 8:  # the mouth cannot open
+        is_upper = y > _height(points[[48, 61, 62, 63, 54]], x)
     return {
-        "lip_upper": red & (from_upper <= from_lower),
-        "lip_lower": red & (from_upper > from_lower),
+        "lip_upper": red & is_upper,
+        "lip_lower": red & ~is_upper,
         "mouth_lining": inside & ~red,
     }
 
@@ -164,4 +164,5 @@ def _zones(head: Anatomy, outer: Mask, ears: Mask) -> dict[str, Mask]:
 
 def _height(curve: Floats, x: Floats) -> Floats:
     order: Ints = curve[:, 0].argsort()
-    return np.interp(x, curve[order, 0], curve[order, 1])
+    heights: Floats = np.interp(x, curve[order, 0], curve[order, 1])
+    return heights

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from ...core.errors import HeadfitError
 
@@ -14,6 +15,14 @@ MAX_FILE_BYTES = 100_000_000
 MAX_TOTAL_BYTES = 2_000_000_000
 
 _Entry = tuple[str, int, Callable[[], bytes]]
+
+
+class _TarEntry(tarfile.TarInfo):
+    def _proc_member(self, tar: tarfile.TarFile) -> Any:
+        # tarfile reads a long name or extended header whole, whatever size it declares.
+        if not self.isfile() and self.size > 1_000_000:
+            raise tarfile.TarError("a header is too long")
+        return super()._proc_member(tar)  # type: ignore[misc]
 
 
 def bundled_files(
@@ -52,7 +61,7 @@ def _entries(path: Path, folder: str) -> Iterator[_Entry]:
             for entry in zipped.infolist():
                 yield entry.filename, entry.file_size, partial(zipped.read, entry)
     else:
-        with tarfile.open(path, "r:*") as tar:
+        with tarfile.open(path, "r:*", tarinfo=_TarEntry) as tar:
             for member in tar:
                 if member.isfile() and (content := tar.extractfile(member)):
                     yield member.name, member.size, content.read

@@ -111,16 +111,6 @@ def vacant_path(name: str, *, replace: bool = False) -> Path:
     return path
 
 
-def remove_model(name: str) -> None:
-    path = existing_path(name)
-    if path == _STARTER_FILE:
-        raise HeadfitError("The starter is part of Headfit and cannot be removed.")
-    try:
-        path.unlink()
-    except OSError as error:
-        raise HeadfitError(f"Cannot remove {path}: {error.strerror}. Delete it by hand.") from error
-
-
 def name_of(path: Path) -> str:
     return path.name.removesuffix(SUFFIX)
 

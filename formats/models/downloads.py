@@ -101,8 +101,7 @@ def not_installed() -> dict[str, Download]:
 
 def download_model(download: Download, name: str, progress: Progress) -> Path:
     """Fetch, check and install. `progress` may raise to cancel; nothing is then left behind."""
-    from .importing import import_model
-    from .library import install_model
+    from .installing import add_model
 
     vacant_path(name)
     with tempfile.TemporaryDirectory(prefix="headfit-") as folder:
@@ -111,15 +110,13 @@ def download_model(download: Download, name: str, progress: Progress) -> Path:
             for count in _fetch(file, Path(folder, file.name)):
                 done += count
                 text = f"Downloading {download.title}: {done / 1e6:.0f} MB"
-                progress(0.7 * min(done / download.size, 1), text)
-        model = import_model(
+                progress(0.5 * min(done / download.size, 1), text)
+        return add_model(
             Path(folder, download.files[0].name),
             name,
-            lambda share: progress(0.7 + 0.3 * share, f"Reading {download.title}"),
-            download.ict_digest,
+            lambda share, text: progress(0.5 + share / 2, text),
+            ict_digest=download.ict_digest,
         )
-    progress(1, f"Installing {download.title}")
-    return install_model(model, name)
 
 
 def _fetch(file: RemoteFile, path: Path) -> Iterator[int]:

@@ -29,7 +29,9 @@ def read_ict(
     path: Path, progress: Callable[[float], None], expected_digest: str | None = None
 ) -> tuple[RawModel, SurfacePoints]:
     """The model and its 68 points, from ICT-FaceKit's folder or a zip or tar archive of it."""
-    shapes, texts, digests = {}, {}, {}
+    shapes: dict[str, Floats] = {}
+    texts: dict[str, bytes] = {}
+    digests: dict[str, str] = {}
     try:
         for name, content in bundled_files(path, "FaceXModel", (".obj", ".json")):
             progress(min(len(digests) / _FILES, 1))
@@ -96,7 +98,7 @@ def _stems(name: str) -> list[str]:
 
 
 def _rows(text: bytes, keyword: bytes, columns: int) -> Floats:
-    """The numbers of an OBJ's lines of one kind, in order. Mesh libraries reorder and split them."""
+    """An OBJ's lines of one kind, in order. Mesh libraries reorder and split vertices."""
     lines = re.findall(rb"\n" + keyword + rb" (.*)", b"\n" + text)
     if not lines:
         return np.empty((0, columns))

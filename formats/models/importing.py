@@ -10,23 +10,14 @@ from ...core.model.assembly import RawModel, assemble
 from ...core.model.morphable import MorphableModel
 from ..archive import DAMAGE, Arrays, check_unpacked_size, read_arrays
 from . import flame, gnm
-from .catalogue import MODEL_FORMAT, Progress, vacant_path
+from .catalogue import MODEL_FORMAT
 from .ict import read_ict
 from .inert_pickle import pickled_arrays
-from .library import install_model
 from .model_file import read_model
 
 MAX_SOURCE_BYTES = 1_000_000_000
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
 _IN_ICT_FOLDER = ("generic_neutral_mesh.obj", "vertex_indices.json")
-
-
-def add_model(path: Path, name: str, progress: Progress, *, replace: bool = False) -> Path:
-    """Import and install. `progress` may raise to cancel."""
-    vacant_path(name, replace=replace)
-    model = import_model(path, name, lambda share: progress(share, f"Reading {path.name}"))
-    progress(1, f"Installing {name}")
-    return install_model(model, name, replace=replace)
 
 
 def import_model(
@@ -44,7 +35,7 @@ def import_model(
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in _ARCHIVES or path.name in _IN_ICT_FOLDER:
         place = path.parent if path.name in _IN_ICT_FOLDER else path
-        raw, spots = read_ict(place, lambda share: progress(0.8 * share), ict_digest)
+        raw, spots = read_ict(place, lambda share: progress(0.9 * share), ict_digest)
         return assemble(raw, spots, name)
     if suffix not in (".npz", ".pkl"):
         raise HeadfitError(

@@ -96,7 +96,7 @@ class Expressions:
         stem = name.removesuffix("Left").removesuffix("Right")
         retouch = RETOUCHES.get(name) or RETOUCHES.get(stem) or Retouch()
         sides = [side for side in _SIGNS if name.removeprefix(stem).lower() in (side, "")]
-        offsets = retouch.gain * source.target(name) @ POSTURE
+        offsets: Floats = retouch.gain * source.target(name) @ POSTURE
         if retouch.blur:
             offsets = self._blur(offsets, retouch.blur)
         for side, pull in product(sides, retouch.pulls):

@@ -21,7 +21,8 @@ def eyeball(side: str, margin: Floats, stand_in: Floats) -> Rider:
     guess = stand_in.mean(axis=0)
 
     def misfit(centre: Floats) -> Floats:
-        return np.r_[lengths(margin - centre) - _RADIUS + _MARGIN_DEPTH, 0.5 * (centre - guess)[:2]]
+        gaps = lengths(margin - centre) - _RADIUS + _MARGIN_DEPTH
+        return np.concatenate([gaps, 0.5 * (centre - guess)[:2]])
 
     plan, quads = _disc()
     polar = np.radians(np.hypot(*plan.T))
@@ -43,7 +44,8 @@ def following_lids(eye: Rider, margin: Floats) -> Floats:
     # Gaps across the surface count fully, and sliding along it a little.
     blocks = normals[:, :, None] * normals[:, None] * 0.8 + 0.2 * np.eye(3)
     weigh = np.einsum("mn,mij->minj", np.eye(len(margin)), blocks).reshape(spokes.size, -1)
-    return handle_motions() @ np.linalg.pinv(weigh @ shifts_and_growth(spokes)) @ weigh
+    follow: Floats = handle_motions() @ np.linalg.pinv(weigh @ shifts_and_growth(spokes)) @ weigh
+    return follow
 
 
 def clear_of(eye: Rider, skin: Floats, gap: float = 0.05) -> Floats:
@@ -61,7 +63,8 @@ def tucked_into(eye: Rider, socket: Floats) -> Floats:
 
 def _radii(directions: Floats) -> Floats:
     off_axis = np.arccos(np.clip(directions[:, 2], -1, 1)) / _CORNEA_ANGLE
-    return _RADIUS + _CORNEA_HEIGHT * np.maximum(1 - off_axis**2, 0) ** 1.3
+    radii: Floats = _RADIUS + _CORNEA_HEIGHT * np.maximum(1 - off_axis**2, 0) ** 1.3
+    return radii
 
 
 def _cap() -> tuple[Floats, Ints]:

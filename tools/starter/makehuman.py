@@ -48,7 +48,7 @@ class MakeHuman:
             gzip.decompress(self._zip.read(file)) if file.endswith(".gz") else self._zip.read(file)
         )
         rows = np.array([line.split() for line in text.splitlines() if line[:1].isdigit()], float)
-        offsets = np.zeros_like(self.vertices)
+        offsets: Floats = np.zeros_like(self.vertices)
         if len(rows):
             offsets[rows[:, 0].astype(int)] = _MM_PER_UNIT * rows[:, 1:]
         return offsets

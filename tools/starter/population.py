@@ -173,7 +173,8 @@ def with_less_sliding(name: str, factors: Floats, spokes: Floats) -> Floats:
     """`spokes` (n, 3) lead from the head's centre to each vertex."""
     kept = next((share for pattern, share in SLIDING.items() if re.match(pattern, name)), 1)
     outwards = unit_vectors(spokes / np.square(_HEAD_RADII))
-    return kept * factors + (1 - kept) * dots(factors, outwards)[..., None] * outwards
+    calmer: Floats = kept * factors + (1 - kept) * dots(factors, outwards)[..., None] * outwards
+    return calmer
 
 
 def neck_factors(mean: Floats, face_centre: Floats) -> Floats:

@@ -14,7 +14,7 @@ _REACH_MM = 4.0
 
 
 class Blur:
-    """Diffusion over `quads` (q, 4). Vertices in no quad, and nearly so the `held`, keep their own."""
+    """Diffusion over `quads` (q, 4). Vertices in no quad stay as they are; the `held` nearly."""
 
     def __init__(self, vertices: Floats, quads: Ints, held: Ints) -> None:
         corners = vertices[quads]
@@ -23,7 +23,7 @@ class Blur:
         widths = areas[:, None] / 2 / lengths(vertices[following] - corners) ** 2
         size = (len(vertices),) * 2
         links = sparse.coo_array((widths.ravel(), (quads.ravel(), following.ravel())), size).tocsr()
-        self._laplacian = sparse.csgraph.laplacian(links + links.T)
+        self._laplacian: Any = sparse.csgraph.laplacian(links + links.T)
         self._masses = np.full(len(vertices), 1e-6)
         np.add.at(self._masses, quads, areas[:, None] / 4)
         self._masses[held] += 30
@@ -32,7 +32,7 @@ class Blur:
     def __call__(self, values: Floats, width: float) -> Floats:
         """`values` (n, d) spread over about `width` mm."""
         if width not in self._solvers:
-            system = sparse.diags_array(self._masses) + width**2 / 4 * self._laplacian
+            system: Any = sparse.diags_array(self._masses) + width**2 / 4 * self._laplacian
             self._solvers[width] = splu(system.tocsc())
         for _ in range(2):
             values = self._solvers[width].solve(self._masses[:, None] * values)

@@ -1,5 +1,7 @@
 """One step of Catmull-Clark subdivision of a quad mesh, as a matrix."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -28,7 +30,7 @@ def subdivide(quads: Ints, count: int) -> tuple[sparse.csr_array, Ints]:
     along_rim = same / 2 + in_edge.T @ _scaled(border, middles) / 4
     on_vertices = _scaled(1 - rim, inner) + _scaled(rim, along_rim)
 
-    matrix = sparse.vstack([on_vertices, on_edges, centres]).tocsr()
+    matrix = sparse.csr_array(sparse.vstack([on_vertices, on_edges, centres]))
     matrix.eliminate_zeros()
     after = count + edge_of
     centre = np.broadcast_to(count + len(edges) + np.arange(len(quads))[:, None], quads.shape)
@@ -49,5 +51,5 @@ def _incidence(rows: Ints, count: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(rows.size), rows.flatten(), starts), (len(rows), count))
 
 
-def _scaled(factors: Floats, matrix: sparse.csr_array) -> sparse.csr_array:
+def _scaled(factors: Floats, matrix: Any) -> Any:
     return sparse.diags_array(factors) @ matrix

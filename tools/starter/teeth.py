@@ -41,19 +41,20 @@ def row_of_teeth(row: str, incisors: Floats) -> Rider:
         for tooth in order
     ]
     pieces.append(_gum(row, crowns, ends))
-    vertices, quads, uvs = [], [], []
+    quads, uvs, count = [], [], 0
     for number, grid in enumerate(pieces):
         rows, columns = grid.shape[:2]
         own = grid_quads(rows, columns)[:, :: 1 if row == "upper" else -1]
         box = (number % 7, number // 7, 0.9, 0.9) if number < 14 else (0, 2, 6.9, 0.8)
         plan = np.indices((rows, columns))[::-1].reshape(2, -1).T.astype(float)
         uvs.append(fit_in_box(plan[own] * [1 if row == "upper" else -1, 1], box))
-        quads.append(own + sum(map(len, vertices)))
-        vertices.append(grid.reshape(-1, 3))
-    points = np.vstack(vertices)
+        quads.append(own + count)
+        count += rows * columns
+    points = np.vstack([grid.reshape(-1, 3) for grid in pieces])
     if row == "lower":
         points *= [1, -1, 1]
-        points += [0, 1, 0] * np.interp(points[:, 2:], [-18, -5], [0, _OVERBITE]) - [0, 0, _OVERJET]
+        points[:, 1] += np.interp(points[:, 2], [-18, -5], [0, _OVERBITE])
+        points[:, 2] -= _OVERJET
     layout = fit_in_box(np.concatenate(uvs), UV_BOXES[f"teeth_{row}"])
     return Rider(incisors, points, np.vstack(quads), layout)
 
