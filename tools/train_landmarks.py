@@ -11,7 +11,7 @@ from headfit.formats.models.library import load_model
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scans", type=int, default=1000, help="how many to simulate")
+    parser.add_argument("--scans", type=int, default=700, help="how many to simulate")
     scans = parser.parse_args().scans
     model = load_model()
     with tqdm(total=1.0, bar_format="{l_bar}{bar}|", disable=None) as bar:

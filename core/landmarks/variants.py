@@ -14,7 +14,8 @@ from .names import MULTI_PIE_NAMES
 from .range_map import interpolated, range_map, unrolled
 from .relief import FACE_EXTENT, Relief
 
-_ANCHORS = [8, 30, 36, 45, 48, 54]
+_WHOLE_FACE = [8, 30, 36, 45, 48, 54]
+_UPPER_FACE = [27, 30, 31, 33, 35, 36, 45]
 _FLIP = np.array([-1, 1, 1], np.float32)
 _TWINS = [
     MULTI_PIE_NAMES.index(
@@ -35,8 +36,10 @@ def as_found(landmarks: Floats, usual: Floats, error: float, rng: Rng) -> Simila
 
     `landmarks` and `usual` (68, 3) are of this face and of the mean one.
     """
-    slips = rng.normal(0, error, (len(_ANCHORS), 3)) + rng.normal(0, error / 2, 3)
-    return fit_similarity(landmarks[_ANCHORS], usual[_ANCHORS] + slips)
+    # The finder mostly goes by the upper face, so an open jaw must often hang below the frame.
+    anchors, slip = (_WHOLE_FACE, error) if rng.random() < 0.3 else (_UPPER_FACE, 0.75 * error)
+    slips = rng.normal(0, slip, (len(anchors), 3)) + rng.normal(0, error / 2, 3)
+    return fit_similarity(landmarks[anchors], usual[anchors] + slips)
 
 
 def variant(face: Samples, landmarks: Floats, usual: Floats, rng: Rng) -> tuple[Relief, Floats]:

@@ -68,7 +68,7 @@ def test_the_regressor_is_accurate_on_every_scanner(models, cases):
 
 
 @pytest.mark.parametrize(
-    ("expression", "upper", "lower", "tolerance"), [("surprise", 62, 66, 3), ("blink", 37, 41, 2)]
+    ("expression", "upper", "lower", "tolerance"), [("surprise", 62, 66, 2), ("blink", 37, 41, 2)]
 )
 def test_the_regressor_follows_open_mouths_and_shut_eyes(
     simulator, models, expression, upper, lower, tolerance
