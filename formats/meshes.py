@@ -135,7 +135,7 @@ def _joined(scene: Any) -> Scan:
         part = scene.geometry[name]
         if len(part.vertices) == 0 or hasattr(part, "entities"):  # curves have no surface
             continue
-        vertices = np.asarray(part.vertices)
+        vertices = np.asarray(part.vertices).reshape(len(part.vertices), 3)
         faces = np.asarray(getattr(part, "faces", ()), np.int64).reshape(-1, 3)
         moved = not np.array_equal(matrix, np.eye(4))
         points.append(vertices @ matrix[:3, :3].T + matrix[:3, 3] if moved else vertices)
