@@ -9,6 +9,7 @@ reused: delete WORK/results after a change to the fit. The plots go to WORK/plot
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,14 +22,17 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from headfit.core.analysis.building import model_from_study
+from headfit.core.analysis.building import BuiltModel, model_from_study
 from headfit.core.analysis.heads import is_sound
+from headfit.core.arrays import Floats
 from headfit.core.geometry.mesh import lengths
+from headfit.core.geometry.similarity import fit_similarity
 from headfit.core.model.assembly import content_hash
 from headfit.core.registration import Registration
+from headfit.core.rig.expressions import neutral_vertices
 from headfit.core.units import MILLIMETRES_PER
 from headfit.formats.models.catalogue import model_path
-from headfit.formats.models.library import install_model, load_model
+from headfit.formats.models.library import load_model
 from headfit.formats.research import analyses, plots
 from headfit.formats.research.gallery import Gallery
 from headfit.formats.research.labels import people_of
@@ -152,38 +156,50 @@ def building(bench: Bench) -> None:
     sound = [(name, head) for name, head in heads.items() if is_sound(head)][:TRAINING]
     study = analyses.study(dict(sound), points="vertices", remove_expression=True)
     print(study.summary)
-    full = model_from_study(study, "full")
-    counts, left = [0, 10, 30, len(full.explained)], []
-    for modes in counts:
-        model = full.model
-        identity = model.identity[:modes] if modes else 0 * model.identity[:1]
-        digest = content_hash(model.mean, identity, model.expression)
-        install_model(
-            replace(model, identity=identity, content_hash=digest), f"m{modes}", replace=True
+    built = model_from_study(study, "own")
+    own, no_modes = built.model, 0 * built.model.identity[:1]
+    mean_alone = replace(
+        own, identity=no_modes, content_hash=content_hash(own.mean, no_modes, own.expression)
+    )
+    for model in (replace(mean_alone, name="mean"), own):
+        analyses.install_offspring(model, study.model, replace=True)
+    new = bench.people[-NEW:]
+    folders = {name: bench.register("new", new, name) for name in ("mean", "own", "starter")}
+    for name, folder in folders.items():
+        print(f"New scans registered with {name}: {_score(new, folder)}")
+    errors = np.mean(
+        [_errors(built, head) for head in Results(folders["starter"]).values()], axis=0
+    )
+    explained = np.r_[0, built.explained.cumsum()]
+    for modes in (0, 10, 30, len(errors) - 1):
+        print(
+            f"{modes} modes: {explained[modes]:.1%} explained, {errors[modes]:.2f} mm off new heads"
         )
-        left.append(_fit_new_scans(bench, f"m{modes}", full.explained[:modes].sum()))
-    _fit_new_scans(bench, "starter", None)
     figure, (variance, error) = plots.new_figure(2)
-    variance.plot(np.r_[0, 100 * full.explained.cumsum()])
+    variance.plot(100 * explained)
     variance.set(xlabel="Modes", ylabel="Variance explained (%)", ylim=(0, 101))
-    error.plot(counts, left, "o-")
-    error.set(xlabel="Modes (0 is the mean head)", ylabel="Left to the deformation (mm)", ylim=0)
+    error.plot(errors)
+    error.set(xlabel="Modes (0 is the mean head)", ylabel="Distance from new heads (mm)", ylim=0)
     plots.save_figure(figure, bench.work / "plots" / "own_model.png")
 
 
-def _fit_new_scans(bench: Bench, model: str, explained: float | None) -> float:
-    scans = bench.people[-NEW:]
-    folder, face = bench.register("new", scans, model), load_model(model).regions["face"]
-    fits = Results(folder).values()
-    left = np.mean([lengths(fit.deformation[face & fit.measured]).mean() for fit in fits])
-    with tempfile.TemporaryDirectory() as only_new:
-        (truth := Path(only_new, "truth")).mkdir()
-        for name in (f"{scan.stem}.npz" for scan in scans):
-            (truth / name).write_bytes((scans[0].parent / "truth" / name).read_bytes())
-        scored = run(SHARED / "scanbench/score.py", only_new, folder).splitlines()[-1]
-    share = "" if explained is None else f" ({explained:.1%} of the variance)"
-    print(f"{model}{share}: {left:.2f} mm left to the deformation; {scored}")
-    return float(left)
+def _errors(built: BuiltModel, head: Registration) -> Floats:
+    """The mean distance of a new head's scanned vertices from their best fit by 0, 1, ... modes."""
+    chosen, model = built.basis & head.measured, built.model
+    vertices, mean = neutral_vertices(load_model(), head)[chosen], model.mean[chosen]
+    offsets = (fit_similarity(vertices, mean).apply(vertices) - mean).ravel()
+    axes = np.linalg.qr(model.identity[:, chosen].reshape(len(model.identity), -1).T)[0].T
+    fits = np.vstack([0 * offsets, (axes * (axes @ offsets)[:, None]).cumsum(axis=0)])
+    errors: Floats = lengths((fits - offsets).reshape(len(fits), -1, 3)).mean(axis=1)
+    return errors
+
+
+def _score(scans: list[Path], results: Path) -> str:
+    with tempfile.TemporaryDirectory() as only_these:
+        (truth := Path(only_these, "truth")).mkdir()
+        for scan in scans:
+            shutil.copy(scan.parent / "truth" / f"{scan.stem}.npz", truth)
+        return run(SHARED / "scanbench/score.py", only_these, results).splitlines()[-1]
 
 
 def scale(bench: Bench) -> None:

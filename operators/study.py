@@ -123,14 +123,14 @@ class HEADFIT_OT_build_model(LongOperator):
     def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
         from ..core.analysis.building import model_from_study
         from ..formats.models.catalogue import vacant_path
-        from ..formats.models.library import install_model
+        from ..formats.research.analyses import install_offspring
 
         name = research.choices(context).model_name
         vacant_path(name)  # refuse before the work
         found = yield from _analyse(context, VERTICES)
         yield 0.9, "Building the model"
         built = model_from_study(found, name)
-        install_model(built.model, name)
+        install_offspring(built.model, found.model)
         research.add_mean_head(context, built)
         properties.options(context).model = built.model.name
         _announce(self, built.summary, built.explained, built.left_out)

@@ -10,16 +10,17 @@ from ..arrays import Floats, Mask
 from ..errors import HeadfitError
 from ..geometry.closest import ClosestPoints
 from ..geometry.mesh import dots, lengths, vertex_normals
-from ..geometry.similarity import fit_similarity
+from ..geometry.similarity import Similarity, fit_similarity
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..scan import Scan
-from .heads import check_model, lies_on, real_scale, region_mask, size_label
+from .heads import check_model, lies_on, real_scale, region_mask, size_label, vertex_areas
 
 _REACH = 25.0  # mm: scan surface further from the head than this is not mapped
 _SMALLEST_HOLE = 6.0  # mm, in a point cloud
 _MIRROR = np.array([-1.0, 1.0, 1.0])
+_ALIGNMENT_ROUNDS = 8
 _ENOUGH = 20  # vertices to align on
 
 
@@ -118,9 +119,21 @@ def _relief(
             "The two sides of the comparison have no scanned part of the face in common. "
             "Use scans that show more of the face."
         )
-    aligned = fit_similarity(other[face], vertices[face], scaling=scaling).apply(other)
+    aligned = _alignment(other[face], vertices[face], vertex_areas(model)[face], scaling).apply(
+        other
+    )
     heights = dots(vertices - aligned, vertex_normals(vertices, model.triangles))
     return np.where(shared, heights, np.nan)
+
+
+def _alignment(source: Floats, target: Floats, areas: Floats, scaling: bool) -> Similarity:
+    """Favours the parts that agree; least squares would smear a local change over the face."""
+    weights = areas
+    for _ in range(_ALIGNMENT_ROUNDS):
+        alignment = fit_similarity(source, target, weights, scaling=scaling)
+        gaps = lengths(alignment.apply(source) - target)
+        weights = areas / (gaps**2 + (np.median(gaps) / 2) ** 2 + 1e-6)
+    return alignment
 
 
 @lru_cache(maxsize=1)

@@ -17,7 +17,7 @@ _MODEL_WEIGHT = 8.0  # the model counts as much as this many enrolled people
 _FEW = 10  # a smaller gallery gets no laxer a threshold
 _SCAN_NOISE = 0.03  # mm: a mode that moves the face less than this is only partly recovered
 # People whom a model was not learned from vary more than its own, and share a bias in direction.
-_EXTRA_SPREAD, _CLOSER, _CLOSER_BY_ANGLE = 0.09, 0.92, 0.78
+_EXTRA_SPREAD, _CLOSER, _CLOSER_BY_ANGLE = 0.09, 0.92, 0.75
 
 
 def _model_distances(measure: Measure) -> Floats:

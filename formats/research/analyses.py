@@ -10,8 +10,10 @@ from ...core.analysis.choices import MAX_MODES, MEASURES, VERTICES
 from ...core.analysis.heads import Heads, with_unit
 from ...core.analysis.measures import Distances, Measure, compare_heads
 from ...core.analysis.study import Study, StudyBuilder
+from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
 from ...core.scan import Scan
+from ..landmark_models import cache_path, landmark_models_for, write_landmark_models
 from ..meshes import read_scan
 from ..models.catalogue import vacant_path
 from ..models.library import install_model
@@ -96,6 +98,16 @@ def build_model(
 ) -> building.BuiltModel:
     """Build a model and install it under `name`. The `options` are those of `study`."""
     vacant_path(name, replace=replace)  # refuse before the work
-    built = building.model_from_study(study(heads, points=VERTICES, **options), name, modes)
-    install_model(built.model, name, replace=replace)
+    found = study(heads, points=VERTICES, **options)
+    built = building.model_from_study(found, name, modes)
+    install_offspring(built.model, found.model, replace=replace)
     return built
+
+
+def install_offspring(
+    model: MorphableModel, parent: MorphableModel, *, replace: bool = False
+) -> None:
+    """Install a model with its parent's landmark models, so that it needs no training."""
+    inherited = landmark_models_for(parent)
+    install_model(model, model.name, replace=replace)
+    write_landmark_models(cache_path(model), model, inherited)

@@ -31,6 +31,12 @@ def test_a_swelling_is_positive_whatever_the_poses():
     assert not found.real_size
 
 
+def test_a_moved_jaw_leaves_the_forehead_white():
+    gape = 0.4 * (np.array(MODEL.expression_names) == "jawOpen")
+    found = maps.head_to_head(exact_head(MODEL, expression=gape), exact_head(MODEL), MODEL)
+    assert np.abs(found.values[FACE & (MODEL.mean[:, 1] > 20)]).max() < 0.3
+
+
 def test_growth_shows_only_when_both_units_are_known():
     grown = exact_head(MODEL, unit="cm", to_scan=pose(0, 0.11))
     assert maps.head_to_head(grown, exact_head(MODEL, unit="mm"), MODEL).values[LEFT] > 1

@@ -103,7 +103,9 @@ def test_identity_left_in_the_deformation_is_recovered_but_not_expression_or_pos
         identity_coefficients(exact_head(STARTER, deformation=part), STARTER)
         for part in (missed, smile + np.array([1, -2, 0.5]))
     )
-    assert found @ identity > 0.85 * np.linalg.norm(found) * np.linalg.norm(identity)
+    face = STARTER.regions["face"]
+    left = (STARTER.shape(found) - STARTER.shape(identity))[face]
+    assert left.std(axis=0).sum() < 0.4 * missed[face].std(axis=0).sum()
     assert np.linalg.norm(stray) < 0.1 * np.linalg.norm(found)
 
 
