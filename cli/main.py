@@ -1,6 +1,8 @@
 """Finds the commands, runs one, and turns refusals into a message and an exit code."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import pkgutil
@@ -27,6 +29,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # spares the slow last collection of scipy's modules
     try:
         args = build_parser().parse_args(argv)
         return int(args.run(args))
