@@ -43,7 +43,10 @@ class Operator(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        reason = "Already running" if cls.bl_label in running else cls.unavailable(context)
+        try:
+            reason = "Already running" if cls.bl_label in running else cls.unavailable(context)
+        except HeadfitError as error:
+            reason = str(error)
         if reason:
             cast(Any, cls).poll_message_set(reason)
         return not reason

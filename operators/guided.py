@@ -55,9 +55,9 @@ class _Clicks(Operator):
         self._begin(context)
         try:
             source, self._to_world = self.prepare(context)
+            self._surface = Surface(source)
         except HeadfitError as error:
             return self._fail(context, error)
-        self._surface = Surface(source)
         self._stop_painting = overlay.add_painter(self.paint)
         context.window_manager.modal_handler_add(self)
         context.window.cursor_modal_set("CROSSHAIR")

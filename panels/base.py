@@ -5,6 +5,8 @@ from typing import Any
 
 import bpy
 
+from ..core.errors import HeadfitError
+
 # The sub-panels, in the order of the work.
 OPTIONS, LANDMARKS, CHARACTER, RESEARCH, EXPORT, BATCH = range(10, 70, 10)
 
@@ -30,7 +32,10 @@ class Panel(bpy.types.Panel):
         assert self.layout
         self.layout.use_property_split = True
         self.layout.use_property_decorate = False
-        self.fill(self.layout, context)
+        try:
+            self.fill(self.layout, context)
+        except HeadfitError as error:  # such as a damaged record, or a model that is gone
+            paragraph(self.layout, context, str(error), "ERROR")
 
 
 class SubPanel(Panel):

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import HeadfitError
+from ..core.landmarks.names import MULTI_PIE
 from ..scene import jobs, landmarks, properties, results
 from .base import LANDMARKS, SubPanel, paragraph
 
@@ -38,11 +38,10 @@ def _draw_editing(layout: Any, context: bpy.types.Context, result: bpy.types.Obj
     column = layout.column(heading="Show", align=True)
     column.prop(options, "show_names")
     column.prop(options, "show_contours")
-    try:
-        landmarks.shown(context, result)
-    except HeadfitError as error:
-        paragraph(layout, context, str(error), "ERROR")
-        return
+    if options.landmark_set != MULTI_PIE:
+        landmarks.chosen_set(context, result)  # says why, if the overlay cannot show it
+    if landmarks.is_posed(result):
+        paragraph(layout, context, "Hidden while a shape key is on. Select the scan.", "INFO")
     if options.landmark_set == properties.OWN_POINTS:
         row = layout.row()
         row.template_list(

@@ -4,7 +4,6 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import HeadfitError
 from ..core.registration import Registration
 from ..core.units import likely_unit
 from ..operators.base import running
@@ -40,11 +39,7 @@ class HEADFIT_PT_main(Panel):
 
 
 def _draw_result(layout: Any, context: bpy.types.Context, result: bpy.types.Object) -> None:
-    try:
-        fit = results.registration_of(result)
-    except HeadfitError as error:
-        paragraph(layout, context, str(error), "ERROR")
-        return
+    fit = results.registration_of(result)
     text, icon = VERDICTS["accepted" if fit.accepted else fit.verdict]
     layout.label(text=text, icon=icon)
     paragraph(layout, context, fit.message)

@@ -32,7 +32,8 @@ def result_to_frame(result: bpy.types.Object, frame: str) -> Floats:
     """From the result's scan coordinates to one of FRAMES (4, 4), even if the scan is gone."""
     record, source = results.record(result), results.find_source(result)
     placed = np.array(record.sources[0].matrix).reshape(4, 4) if record.sources else np.eye(4)
-    to_world = source.to_world if source else heads.scan_to_world(result)
+    in_scene = source is not None and source.is_evaluated(bpy.context)
+    to_world = source.to_world if source and in_scene else heads.scan_to_world(result)
     return _to_frames(placed, to_world, record.importer)[frame]
 
 

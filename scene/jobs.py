@@ -118,8 +118,15 @@ def selected_jobs(context: bpy.types.Context) -> list[Job]:
     by_scan = results.results_by_scan(context)
     for parts in grouped(scans, options.grouping):
         source = Source.as_placed(parts, options.ignore_group)
-        jobs.append(Job(source, by_scan.get(source.objects[0])))
+        jobs.append(Job(source, _if_readable(by_scan.get(source.objects[0]))))
     return jobs
+
+
+def _if_readable(result: bpy.types.Object | None) -> bpy.types.Object | None:
+    try:
+        return result if result and results.registration_of(result) else None
+    except HeadfitError:
+        return None
 
 
 def only_job(context: bpy.types.Context) -> Job:

@@ -13,7 +13,7 @@ from ..core.geometry.surface_points import SurfacePoints
 from ..core.landmarks.names import MULTI_PIE
 from ..core.landmarks.points import Landmarks, LandmarkSet
 from ..core.registration import Registration
-from . import heads, properties, results
+from . import heads, meshes, properties, results
 
 _NEIGHBOUR_MM = 8
 
@@ -63,7 +63,7 @@ def finished(context: bpy.types.Context, result: bpy.types.Object) -> Landmarks:
             "Mark some, or choose another set."
         )
     source = results.find_source(result)
-    if landmarks is fit.landmarks or source is None:
+    if landmarks is fit.landmarks or source is None or not source.is_evaluated(context):
         return landmarks
     registrar = results.registrar_of(result)
     target = registrar.resume(source.read(context), fit)
@@ -82,6 +82,13 @@ def placement(result: bpy.types.Object) -> Floats:
     """From scan coordinates to where the carrier is in the world (4, 4)."""
     on_result = carrier(result) == result
     return heads.scan_to_world(result) if on_result else results.source_of(result).to_world
+
+
+def is_posed(result: bpy.types.Object) -> bool:
+    """Whether the points would be shown on a head that shape keys have moved away from them."""
+    keys: Any = meshes.mesh_of(result).shape_keys if results.is_head(result) else None
+    posed = keys and any(key.value and not key.mute for key in keys.key_blocks[1:])
+    return bool(posed) and carrier(result) == result
 
 
 def mirror_name(name: str, names: tuple[str, ...]) -> str | None:

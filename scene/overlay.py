@@ -45,6 +45,8 @@ def on_screen(context: bpy.types.Context, region: Any) -> Iterator[OnScreen]:
     if not wanted or context.mode != "OBJECT":
         return
     for result in results.selected_results(context)[-_MOST_RESULTS:]:
+        if landmarks.is_posed(result):
+            continue
         try:
             fit, points = previews.get(result.session_uid) or (
                 results.registration_of(result),

@@ -56,6 +56,7 @@ class Surface:
     """A scan's surface as the user sees it, in the scan's coordinates."""
 
     def __init__(self, source: Source) -> None:
+        source.check_evaluated(bpy.context)
         self._source = source
         self._solid: list[tuple[Any, Floats]] = [
             (obj, matrix)

@@ -1,6 +1,6 @@
 """Blender objects as a Scan."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Floats, Ints, Mask
+from ..core.errors import HeadfitError
 from ..core.geometry.similarity import Similarity
 from ..core.scan import Scan
 from . import meshes
@@ -47,8 +48,21 @@ class Source:
         """From the scan's coordinates to where its objects are now (4, 4)."""
         return meshes.world_matrix(self.objects[0]) @ meshes.inverted(self.matrices[0])
 
+    def is_evaluated(self, context: bpy.types.Context) -> bool:
+        """Blender keeps hidden objects up to date, but not disabled or excluded ones."""
+        assert context.view_layer
+        return set(self.objects) <= set(_enabled(context.view_layer.layer_collection))
+
+    def check_evaluated(self, context: bpy.types.Context) -> None:
+        if not self.is_evaluated(context):
+            raise HeadfitError(
+                f"{self.name} is disabled in viewports, excluded, or in another scene. "
+                "Enable it in the Outliner; hiding it with the eye icon is fine."
+            )
+
     def read(self, context: bpy.types.Context) -> Scan:
         """The scan as the user sees it, with modifiers and shape keys. Needs Object Mode."""
+        self.check_evaluated(context)
         points: list[Floats] = []
         triangles: list[Ints] = []
         ignored: list[Mask] = []
@@ -59,6 +73,13 @@ class Source:
             ignored.append(_in_group(mesh, obj.vertex_groups.find(self.ignore_group)))
         mask = np.concatenate(ignored)
         return Scan(np.concatenate(points), np.concatenate(triangles), mask if mask.any() else None)
+
+
+def _enabled(layer: Any) -> Iterator[bpy.types.Object]:
+    if not (layer.exclude or layer.collection.hide_viewport):
+        yield from (obj for obj in layer.collection.objects if not obj.hide_viewport)
+        for child in layer.children:
+            yield from _enabled(child)
 
 
 def batch_link(objects: Sequence[Any]) -> Any:

@@ -90,7 +90,7 @@ def render(bpy: Any, path: Path) -> None:
     scene.world.color = (0.12, 0.13, 0.15)
     scene.view_settings.view_transform = "Standard"
     scene.render.engine = "CYCLES"
-    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 32, 1, False
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 20, 1, False
     scene.render.resolution_x, scene.render.resolution_y = 1200, 720
     scene.render.filepath = str(path)
     bpy.ops.render.render(write_still=True)

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from harness.scenes import add_exact_head, add_person, select, world_landmarks, world_vertices
@@ -98,3 +100,22 @@ def test_groups_hold_the_nearest_vertex_and_spare_a_shared_mesh(bpy):
     assert len(scan.vertex_groups) == 68 and not twin.vertex_groups
     vertex = np.linalg.norm(world_vertices(scan) - world_landmarks(head)[30], axis=1).argmin()
     assert scan.vertex_groups["landmark.nose_tip"].weight(int(vertex)) == 1
+
+
+@pytest.mark.parametrize("how", ["hidden", "disabled", "excluded"])
+def test_a_hidden_scan_is_used_and_one_that_blender_does_not_evaluate_is_refused(bpy, how):
+    scan, head = add_exact_head(load_model())
+    if how == "excluded":
+        stored = bpy.data.collections.new("stored")
+        bpy.context.scene.collection.children.link(stored)
+        stored.objects.link(scan)
+        bpy.context.scene.collection.objects.unlink(scan)
+        bpy.context.view_layer.layer_collection.children["stored"].exclude = True
+    else:
+        scan.hide_set(True)
+        scan.hide_viewport = how == "disabled"
+    bpy.context.scene.headfit.symmetry = True
+    before = world_landmarks(head)
+    with nullcontext() if how == "hidden" else pytest.raises(RuntimeError, match="Enable it"):
+        bpy.ops.headfit.pin_landmark(name="mouth_left", location=before[CORNER])
+    assert np.abs(world_landmarks(head) - before).max() < 0.005

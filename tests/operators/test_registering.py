@@ -297,3 +297,14 @@ def test_a_real_scan(bpy, shared):
     bpy.ops.wm.obj_import(filepath=str(shared / "data/heads/james.obj"))
     fit = results.registration_of(register(bpy))
     assert fit.verdict == "good" and fit.surface_error < 0.4
+
+
+def test_a_damaged_record_is_reported_and_its_scan_can_be_registered_again(bpy):
+    scan, head = add_exact_head(load_model())
+    head.headfit["registration"], head.headfit.stamp = b"junk", "other"
+    for operator in (bpy.ops.headfit.refine, bpy.ops.headfit.clear_pins):
+        with pytest.raises(RuntimeError, match="damaged") as refusal:
+            operator()
+        assert "Traceback" not in str(refusal.value)
+    select(scan)
+    assert results.registration_of(register(bpy)).surface_error < 0.3
