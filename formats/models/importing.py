@@ -65,7 +65,7 @@ def _read_source(path: Path) -> tuple[RawModel, SurfacePoints | None]:
         raw, beside = gnm.gnm_model(arrays), path.with_name(gnm.LANDMARK_FILE)
         return raw, gnm.gnm_landmarks(beside, len(raw.mean)) if beside.is_file() else None
     except DAMAGE as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error) or "cut short"
         raise HeadfitError(
             f"{path} is damaged, or is not a GNM or FLAME model ({cause}). Download it again."
         ) from error

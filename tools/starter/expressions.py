@@ -97,6 +97,8 @@ class Expressions:
         retouch = RETOUCHES.get(name) or RETOUCHES.get(stem) or Retouch()
         sides = [side for side in _SIGNS if name.removeprefix(stem).lower() in (side, "")]
         offsets: Floats = retouch.gain * source.target(name) @ POSTURE
+        if stem.startswith("eye"):  # MakeHuman's blink also drags the roof of the mouth
+            offsets[np.setdiff1d(source.skin, source.outer)] = 0
         if retouch.blur:
             offsets = self._blur(offsets, retouch.blur)
         for side, pull in product(sides, retouch.pulls):

@@ -74,6 +74,11 @@ def test_a_blink_shuts_one_eye_and_an_open_jaw_shows_teeth(starter):
     assert seen_from_the_front(starter, face, "teeth_upper") > 20
 
 
+def test_eye_shapes_leave_the_mouth_alone(starter):
+    of_eyes = [name.startswith("eye") for name in starter.expression_names]
+    assert not starter.expression[of_eyes][:, starter.regions["mouth_lining"]].any()
+
+
 def test_eyes_stay_round_when_they_turn(starter):
     eye = starter.regions["eye_left"]
     rest, turned = starter.mean[eye], posed(starter, 0, eyeLookInLeft=1)[eye]
