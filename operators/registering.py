@@ -69,6 +69,7 @@ class _Step(LongOperator):
                 remedy = _BY_CLICKING if isinstance(error, NoFaceError) else ""
                 failures.append(f"{job.source.name}: {error}{remedy}")
             if made and self.makes_head:
+                state.set_hidden(context, made[-1:], False)
                 state.select_only(context, made)
         if not made:
             raise HeadfitError("\n".join(failures))

@@ -15,20 +15,29 @@ import sys
 sys.path.insert(0, {tests!r})
 import bpy, addon_utils
 from harness import extension
+extension.install()
+print("heavy:", sorted({{"scipy", "trimesh", "PIL"}} & set(sys.modules)))
+print("violations:", addon_utils._extensions_warnings_get())
+bpy.ops.headfit.add_sample_scan()
+bpy.ops.headfit.fit_model()
+extension.disable()
+print("left behind:", [name for name in dir(bpy.types) if name.startswith("HEADFIT")])
 bpy.ops.preferences.addon_enable(module=extension.MODULE)
-heavy = sorted({{"scipy", "trimesh", "PIL"}} & set(sys.modules))
-violations = addon_utils._extensions_warnings_get()
-print("RESULT", bpy.ops.headfit.add_sample_scan.poll(), heavy, violations)
+print("enabled again:", bpy.ops.headfit.refine())
 extension.disable()
 """
 
 
-def test_enabling_is_light_and_breaks_none_of_blenders_policies(bpy):
+def test_enabling_is_light_and_clean_and_can_be_repeated(bpy, tmp_path):
     script = FRESH_START.format(tests=str(Path(extension.__file__).parents[1]))
     blender = [bpy.app.binary_path, "--background", "--python-use-system-env", "--python-expr"]
     command = blender if bpy.app.binary_path else [sys.executable, "-c"]
-    output = subprocess.run([*command, script], capture_output=True, text=True, timeout=120)
-    assert "RESULT True [] {}" in output.stdout, output.stdout + output.stderr
+    environment = {**os.environ, "BLENDER_USER_RESOURCES": str(tmp_path)}
+    ran = subprocess.run(
+        [*command, script], capture_output=True, text=True, timeout=300, env=environment
+    )
+    for line in ("heavy: []", "violations: {}", "left behind: []", "enabled again: {'FINISHED'}"):
+        assert line in ran.stdout, ran.stdout + ran.stderr
 
 
 @pytest.mark.skipif("HEADFIT_ZIP" not in os.environ, reason="needs the installed zip")
