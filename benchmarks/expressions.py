@@ -46,10 +46,10 @@ def posed(registrar: Registrar, path: Path, own: bool) -> tuple[dict[str, Floats
     return shapes, triangles, eye
 
 
-def picture(caption: str, vertices: Floats, triangles: Ints) -> Image.Image:
+def picture(caption: str, vertices: Floats, triangles: Ints) -> Ints:
     image = Image.fromarray((255 * shade(vertices, triangles, VIEW)).astype(np.uint8)).reduce(2)
     ImageDraw.Draw(image).text((4, image.height - 14), caption, 0, stroke_width=2, stroke_fill=255)
-    return image
+    return np.asarray(image)
 
 
 def main() -> None:

@@ -2,7 +2,8 @@
 
     PYTHONPATH=tests build/bpy45/bin/python benchmarks/operators.py [--cpu]
 
-Small is the sample scan, or 8 heads; large is that scan with 9 times the vertices, or 80 heads.
+Small is the sample scan (about 150,000 vertices) or 8 heads; large is ten times as much:
+that scan with each triangle cut in nine, or 80 heads.
 One registration is Register Head on the small scan, with the model already loaded. Each time
 includes the scene's update. It runs in a temporary profile, and needs an idle machine or --cpu.
 """
@@ -99,17 +100,21 @@ class Session:
         for suffix in ("obj", "ply", "glb", "fbx"):
             yield self.step("export_head", f".{suffix}", filepath=self.path(f"head.{suffix}"))
         yield self.step("add_random_head", seed=1)
-        other = self.scenes.add_exact_head(self.model, 1, "other")[1]
-        self.bpy.context.scene.headfit_character.base_mesh = self.scan
-        yield self.step("wrap_base_mesh")
+        mesh, other = self.scenes.add_exact_head(self.model, 1, "other")
         self.scenes.select(other, self.head)
         yield self.step("add_scan_as_key")
         yield self.step("map_heads")
-        self.scenes.select(self.scan)
-        yield self.step("add_expressions_to_mesh")
+        for own, onto, note in (mesh, self.head, "(20,000 vertices)"), (self.scan, other, "(scan)"):
+            self.bpy.context.scene.headfit_character.base_mesh = own
+            self.scenes.select(onto)
+            yield self.step("wrap_base_mesh", note)
+            self.scenes.select(own)
+            yield self.step("add_expressions_to_mesh", note)
         yield self.step("align_upright")
 
     def models(self) -> Steps:
+        if self.cuts:  # these take long, and do not depend on the scan
+            return
         catalogue = import_module("headfit.formats.models.catalogue")
         self.scenes.select(self.head)
         yield self.step("model_from_mesh", name="keys")
@@ -172,7 +177,10 @@ def print_table(times: dict[str, dict[str, float]], operators: list[str]) -> Non
     print("| Operator |", " | ".join(f"{size}, s | registrations" for size in times), "|")
     print("|---" * (1 + 2 * len(times)) + "|")
     for name in times["small"]:
-        cells = (f"{each[name]:.3f} | {each[name] / unit:.2f}" for each in times.values())
+        cells = (
+            f"{each[name]:.3f} | {each[name] / unit:.2f}" if name in each else " | "
+            for each in times.values()
+        )
         print(f"| {name} |", " | ".join(cells), "|")
     left = set(operators) - {name.split()[0] for name in times["small"]}
     print("\nNot timed:", ", ".join(sorted(left)))

@@ -5,10 +5,8 @@ from typing import Any
 import bpy
 
 from ..scene import jobs, results
-from ..scene.rig import properties
+from ..scene.rig import properties, samples
 from .base import CHARACTER, SubPanel, paragraph
-
-_SAMPLES = ("jawOpen", "eyeBlinkLeft", "mouthSmileRight", "mouthPucker")
 
 
 class HEADFIT_PT_character(SubPanel):
@@ -29,21 +27,13 @@ class HEADFIT_PT_character(SubPanel):
             column.operator("headfit.add_expressions_to_mesh")
             column.operator("headfit.align_upright")
         layout.operator("headfit.add_random_head", icon="ADD")
-        _draw_samples(layout, context.active_object, head)
-
-
-def _draw_samples(layout: Any, *objects: Any) -> None:
-    """A few sliders of the first object that has expressions, to see at once that they work."""
-    for obj in objects:
-        keys = getattr(obj and obj.data, "shape_keys", None)
-        if keys and (
-            found := [keys.key_blocks[name] for name in _SAMPLES if name in keys.key_blocks]
-        ):
+        if samples.keyed_objects(context):
             column = layout.column(align=True)
             column.use_property_split = False
-            for key in found:
-                column.prop(key, "value", text=key.name, slider=True)
-            return
+            for index, name in enumerate(samples.NAMES):
+                column.prop(
+                    properties.choices(context), "samples", index=index, text=name, slider=True
+                )
 
 
 class _HeadPanel(SubPanel):

@@ -186,26 +186,25 @@ def neutral_vertices(model: MorphableModel, registration: Registration) -> Float
     """The registered head (v, 3) without its expression, with its detail.
 
     Where the expression changed the gap between lids or lips, the detail there describes that
-    expression too, so the gap is taken from the model.
+    expression too, and the scan cannot tell the true gap. The mean head's is taken instead.
     """
     plain = model.shape(registration.identity)
     expressive = registration.vertices - registration.deformation
     neutral: Floats = plain + registration.deformation
     eyeballs = eyeballs_of(model, neutral)
     for feature, opening in skeleton_of(model).openings.items():
-        own: Floats = neutral[opening.vertices]
-        modelled = opening.gaps(plain[opening.vertices])
-        change = np.nan_to_num(opening.gaps(expressive[opening.vertices]) - modelled)
+        at = opening.vertices
+        change = np.nan_to_num(opening.gaps(expressive[at]) - opening.gaps(plain[at]))
         trust = fade(np.abs(change).max(), 3 * _SHUT, 0.0)
         if trust == 0:
             continue
-        gaps = opening.gaps(own)
-        wanted = gaps + trust * (np.maximum(modelled, -_CONTACT) - gaps)
-        if feature == "mouth":  # taking an expression away never parts the lips
-            before = opening.gaps(registration.vertices[opening.vertices])
-            wanted = np.minimum(wanted - trust * np.maximum(modelled, 0), np.maximum(before, 0))
-        own = opening.limited(own, wanted, wanted)
+        gaps, before = opening.gaps(neutral[at]), opening.gaps(registration.vertices[at])
+        usual = np.maximum(opening.gaps(model.mean[at]), -_CONTACT)
+        if feature == "mouth":
+            usual = np.minimum(usual, 0)
+        wanted = np.minimum(gaps + trust * (usual - gaps), np.maximum(before, usual))
+        own = opening.limited(neutral[at], wanted, wanted)
         if feature in eyeballs:
-            own = eyeballs[feature].cleared(own, registration.vertices[opening.vertices])
-        neutral[opening.vertices] = own
+            own = eyeballs[feature].cleared(own, registration.vertices[at])
+        neutral[at] = own
     return neutral

@@ -11,7 +11,8 @@ from .graph import EdgeGraph, fade
 from .openings import FEATURES, Opening, find_opening
 
 RIGID_PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower")
-_THROAT = (20.0, 60.0)  # mm below the chin, between which expressions die out
+_THROAT = (40.0, 65.0)  # mm below the chin by which expressions die out: the least and the most
+_COLLAR = 10.0  # mm at the foot of the model's neck that stay still
 _STILL = 0.02  # mm
 _PART_SAMPLES = 200
 
@@ -64,7 +65,9 @@ class Skeleton:
     def mobility_at(self, points: Floats, head: Floats) -> Floats:
         """1 for `points` (n, 3) on the head, falling to exactly 0 down its neck."""
         chin = self.landmark("chin", head)[1]
-        return fade(chin - points[:, 1], *_THROAT).astype(np.float32)
+        neck = self.landmark("chin", self.model.mean)[1] - self.model.mean[:, 1].min()
+        end = float(np.clip(neck - _COLLAR, *_THROAT))
+        return fade(chin - points[:, 1], 0.0, end).astype(np.float32)
 
     @cached_property
     def moving(self) -> Ints:

@@ -164,7 +164,7 @@ class _Baker:
         stand_in = self._add(mesh)
         mesh.transform(Matrix(matrix.tolist()))
         self.surfaces.append(stand_in)
-        if any(glows):
+        if painted or any(map(materials.painted_socket, _materials(obj))):
             self.coloured.append(stand_in)
 
     def run(

@@ -113,6 +113,12 @@ class Character:
 
     def wrapped(self, context: bpy.types.Context, head: bpy.types.Object) -> list[bpy.types.Object]:
         """Copies in the shape of `head`, lying on it, in the originals' own coordinates."""
+        for part in self.parts:
+            if any(getattr(each, "mirror_object", None) for each in part.obj.modifiers):
+                raise HeadfitError(
+                    f"{part.obj.name} is mirrored about another object, which its copy cannot "
+                    "take along. Apply its Mirror modifier first."
+                )
         key = wrap(self._whole_head, self.registration.measured, current_shape(head))
         move = heads.head_to_world(head) @ meshes.inverted(self.to_world)
         copies = []

@@ -49,7 +49,7 @@ def missing_images(material: Any) -> list[str]:
 
 
 def glowing(material: Any, attribute: str | None) -> Any:
-    """A material that emits this one's texture, or else the colour attribute; None if neither.
+    """A material that emits this one's texture, or else the colour attribute, or its colour.
 
     Baking light that is emitted gives the colour itself, also for metal and unlit materials.
     """
@@ -61,7 +61,9 @@ def glowing(material: Any, attribute: str | None) -> Any:
         node = copy.node_tree.nodes.new("ShaderNodeVertexColor")
         node.layer_name, colour = attribute, node.outputs["Color"]
     else:
-        return None
+        copy = _with_nodes("Headfit colour")
+        colour = copy.node_tree.nodes.new("ShaderNodeRGB").outputs[0]
+        colour.default_value = material.diffuse_color if material else (0.8, 0.8, 0.8, 1)
     tree = copy.node_tree
     for output in [node for node in tree.nodes if node.type == "OUTPUT_MATERIAL"]:
         tree.nodes.remove(output)

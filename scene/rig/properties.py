@@ -16,6 +16,7 @@ from bpy.props import (
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
 from .. import results
+from . import samples
 
 MODES = 8
 
@@ -95,6 +96,16 @@ class HeadfitShape(bpy.types.PropertyGroup):
 class HeadfitCharacter(bpy.types.PropertyGroup):
     """The Character panel's choices, as `scene.headfit_character`."""
 
+    samples: FloatVectorProperty(
+        name="Try",
+        description="Set this shape key on every part of the character, to see that it works",
+        size=len(samples.NAMES),
+        min=0,
+        max=1,
+        options=set(),
+        get=lambda _self: samples.values(bpy.context),
+        set=lambda _self, values: samples.set_values(bpy.context, values),
+    )
     base_mesh: PointerProperty(
         name="Base Mesh",
         description="Your own head mesh, to be wrapped onto scans",

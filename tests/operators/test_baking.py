@@ -93,6 +93,10 @@ def test_a_metal_texture_is_baked_and_the_scene_is_as_it_was(bpy, model):
     material.node_tree.links.new(
         texture.outputs["Color"], nodes["Principled BSDF"].inputs["Base Color"]
     )
+    scan.data.materials.append(plain := bpy.data.materials.new("plain"))
+    plain.diffuse_color = 1, 0, 0, 1
+    on_ears = model.regions["ears"][model.triangles].any(axis=1)
+    meshes.write(scan.data.polygons, "material_index", on_ears, np.int32)
     scan.hide_render = True
     scan.hide_set(True)
     scene, before = bpy.context.scene, inventory(bpy)
@@ -102,6 +106,8 @@ def test_a_metal_texture_is_baked_and_the_scene_is_as_it_was(bpy, model):
     bpy.context.scene.headfit_character.texture_size = "512"
     bpy.ops.headfit.bake_textures("EXEC_DEFAULT", True)
     assert np.abs(at_vertices(head)[model.regions["nose"]] - [0.2, 0.4, 0.8]).mean() < 0.01
+    ears = model.regions["ears"] & model.regions["exposed"]
+    assert np.median(at_vertices(head)[ears], axis=0) == pytest.approx([1, 0, 0], abs=0.02)
     assert np.subtract(inventory(bpy), before).tolist() == [0, 0, 0, 2, 1]
     assert settings == (
         scene.render.engine,

@@ -73,6 +73,11 @@ def test_a_posed_character_in_several_objects(bpy, model, registered):
     assert "eyeLookUpLeft" in key_names(eye)
     assert "jawOpen" not in key_names(eye)
 
+    select(skin)
+    bpy.context.scene.headfit_character.samples[0] = 0.5
+    assert [part.data.shape_keys.key_blocks["jawOpen"].value for part in (skin, teeth)] == [0.5] * 2
+    assert tuple(bpy.context.scene.headfit_character.samples) == (0.5, 0, 0, 0)
+
 
 def test_existing_keys_are_replaced_only_on_request(bpy, model):
     scan, _ = add_exact_head(model)
@@ -179,3 +184,6 @@ def test_a_real_avatar_blinks_and_keeps_its_body_still(bpy, shared):
     before = eye_showing()
     skin.data.shape_keys.key_blocks["eyeBlinkLeft"].value = 1
     assert eye_showing() < 0.02 * before
+
+    bpy.ops.headfit.align_upright()
+    np.testing.assert_allclose(world_vertices(eye).mean(axis=0), [0.031, -0.068, 0], atol=0.008)

@@ -83,7 +83,7 @@ def test_the_jaw_takes_the_lower_teeth_and_tongue_unbent(model, rigged):
 
 def test_nothing_moves_at_the_foot_of_the_neck(model, rigged):
     _, keys = rigged
-    low = model.mean[:, 1] < landmark(model, "chin", model.mean)[1] - 60
+    low = model.mean[:, 1] < model.mean[:, 1].min() + 9
     assert low.any()
     assert not low[keys.vertices].any()
 

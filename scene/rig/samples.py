@@ -1,0 +1,47 @@
+"""A few expressions to try, on all the objects of a character at once. Cheap enough for `draw`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+
+from .. import results
+
+NAMES = ("jawOpen", "eyeBlinkLeft", "mouthSmileRight", "mouthPucker")
+
+
+def _keys(obj: Any) -> list[Any]:
+    """The object's key for each of NAMES, or None."""
+    keys = obj.data.shape_keys if obj.type == "MESH" else None
+    return [keys and keys.key_blocks.get(name) for name in NAMES]
+
+
+def keyed_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """The active head, or the active mesh and what belongs with it; failing those, its head."""
+    active, result = context.active_object, results.active_result(context)
+    if active is None:
+        return []
+    parts = [active]
+    if active != result:
+        source = results.find_source(result) if result else None
+        rig: Any = active.find_armature()
+        parts += results.selected_objects(context)
+        parts += source.objects if source else ()
+        parts += rig.children_recursive if rig else ()
+    keyed = [obj for obj in dict.fromkeys(parts) if any(_keys(obj))]
+    return keyed or ([result] if result and any(_keys(result)) else [])
+
+
+def values(context: bpy.types.Context) -> list[float]:
+    keys = [_keys(obj) for obj in keyed_objects(context)]
+    return [
+        next((row[place].value for row in keys if row[place]), 0.0) for place in range(len(NAMES))
+    ]
+
+
+def set_values(context: bpy.types.Context, wanted: Sequence[float]) -> None:
+    changed = [place for place, old in enumerate(values(context)) if old != wanted[place]]
+    for row in map(_keys, keyed_objects(context)):
+        for place in changed:
+            if row[place]:
+                row[place].value = wanted[place]
