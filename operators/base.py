@@ -172,3 +172,7 @@ def needs_head(context: bpy.types.Context) -> str | None:
 def needs_active_head(context: bpy.types.Context) -> str | None:
     """For `unavailable`, in operators that work on `results.active_head`."""
     return None if results.active_head(context) else "Click a registered head, or its scan"
+
+
+def unregister() -> None:
+    running.clear()  # Blender drops modal operators without cancelling them

@@ -9,27 +9,21 @@ from .registering import needs_result
 
 
 class HEADFIT_OT_clear_pins(Operator):
-    """Release every pinned point of the selected heads, and let them settle"""
+    """Release every pinned point of this head, and let them settle"""
 
     bl_idname = "headfit.clear_pins"
     bl_label = "Release Pins"
 
     @classmethod
     def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return None if _pinned(context) else "No point is pinned. Drag one to pin it"
+        chosen = results.selected_results(context)[-1:]
+        pinned = any(results.registration_of(result).pins for result in chosen)
+        return None if pinned else "No point is pinned. Drag one to pin it"
 
     def run(self, context: bpy.types.Context) -> None:
-        refitters = [Refitter(context, result) for result in _pinned(context)]
-        for refitter in refitters:
-            refitter.settle({})
-        for refitter in refitters:
-            refitter.keep()
-
-
-def _pinned(context: bpy.types.Context) -> list[bpy.types.Object]:
-    return [
-        each for each in results.selected_results(context) if results.registration_of(each).pins
-    ]
+        refitter = Refitter(context, results.selected_results(context)[-1])
+        refitter.settle({})
+        refitter.keep()
 
 
 class _Conversion(Operator):

@@ -132,7 +132,8 @@ def selected_results(context: bpy.types.Context) -> list[bpy.types.Object]:
     """Selected results, and those of the other selected scans. The active object's comes last."""
     selected = selected_objects(context)
     covered = {entry.object for obj in filter(is_result, selected) for entry in record(obj).sources}
-    by_scan = results_by_scan(context)
+    scans = (obj.type == "MESH" and not is_result(obj) and obj not in covered for obj in selected)
+    by_scan = results_by_scan(context) if any(scans) else {}
     found = [obj if is_result(obj) else by_scan.get(obj) for obj in selected if obj not in covered]
     return [obj for obj in dict.fromkeys(found[::-1]) if obj is not None][::-1]
 
