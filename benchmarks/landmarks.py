@@ -8,6 +8,7 @@ goes to WORK/landmark-errors.png.
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,13 +20,17 @@ from matplotlib.figure import Figure
 
 from headfit.core.arrays import Floats, Ints
 from headfit.core.geometry.mesh import lengths
+from headfit.core.landmarks.labelled import TrainingSet
 from headfit.core.landmarks.localiser import Example, Localiser, localise
+from headfit.core.landmarks.marking import mark_points
 from headfit.core.landmarks.names import INNER, MULTI_PIE, PAPER
 from headfit.core.landmarks.range_map import CELL, RangeMap, principal_curvatures, range_map
 from headfit.core.landmarks.surface_model import BEZIER, Descriptor
 from headfit.core.model.morphable import MorphableModel
+from headfit.core.registration import Registration
 from headfit.core.scan import Scan
 from headfit.core.target import Target
+from headfit.formats.atomic import write_bytes
 from headfit.formats.engine import load_registrar
 from headfit.formats.landmark_models import landmark_models_for
 from headfit.formats.models.importing import import_model
@@ -34,6 +39,7 @@ from headfit.formats.models.model_file import read_model, write_model
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 TRAINING, TESTING = 60, 100
 REGIONS = {"brows": slice(0, 8), "cheeks": slice(8, 25), "eyes, nose, mouth": slice(25, 60)}
+OWN_POINTS = [12, 25, 28, 31, 34, 40, 44, 50]  # a cheek, the corners of eyes and mouth, nose tip
 START = "Start: the mean shape on the nose tip"
 
 _curvatures = lru_cache(maxsize=3)(principal_curvatures)
@@ -80,13 +86,14 @@ def simulate(path: Path, seed: int, number: int) -> None:
     head = heads.emote(ict, heads.person(ict, rng), expression, rng)
     scan = scanners.SCANNERS[scanner](ict, head, rng)
     np.savez(
-        path,
+        content := io.BytesIO(),
         points=np.array(scan.vertices, np.float32),
         triangles=np.array(getattr(scan, "faces", np.empty((0, 3))), np.int32),
         head=head.astype(np.float32),
         scanner=scanner,
         expression=expression,
     )
+    write_bytes(path, content.getvalue())
 
 
 def people(work: Path, seed: int, ict: MorphableModel) -> Iterator[Person]:
@@ -126,20 +133,45 @@ def experiment(
     return {title: lengths(np.array(points) - truth) * scale for title, points in found.items()}
 
 
+@lru_cache(maxsize=TRAINING + TESTING)
+def registered(target: Target) -> Registration:
+    registrar = load_registrar()
+    return registrar.refine(target, registrar.fit(target))
+
+
 def starter_errors(tested: list[Person]) -> dict[str, Floats]:
     """Mean errors of the 51 inner points in millimetres (people,), by method."""
-    registrar = load_registrar()
-    models = landmark_models_for(registrar.model)
+    models = landmark_models_for(load_registrar().model)
     methods: dict[str, Callable[[Target], Floats]] = {
         "The paper's method": lambda t: localise(models.localisers[MULTI_PIE], t).points,
         "The regressor alone": lambda t: t.to_scan.apply(models.regressor.locate(t).points),
-        "Default": lambda t: registrar.refine(t, registrar.fit(t)).landmarks.points,
+        "Default": lambda t: registered(t).landmarks.points,
     }
     truth = np.array([person.truth[MULTI_PIE] for person in tested])
     return {
         title: lengths(np.array([find(p.target) for p in tested]) - truth)[:, INNER].mean(axis=1)
         for title, find in methods.items()
     }
+
+
+def own_set_errors(taught: list[Person], tested: list[Person]) -> dict[str, dict[str, float]]:
+    """Mean errors in millimetres of a user's set of OWN_POINTS, by how it was made."""
+    model, names = load_registrar().model, [""] * len(OWN_POINTS)
+    truth = np.array([person.truth[PAPER][OWN_POINTS] for person in tested])
+    heads = np.array([registered(person.target).scan_vertices for person in tested])
+    marked = [
+        mark_points(model, registered(p.target), names, p.truth[PAPER][OWN_POINTS]).spots.on(heads)
+        for p in taught[:10]
+    ]
+    rows = {"Marked on one head (mean of 10)": lengths(np.array(marked) - truth).mean()}
+    labelled = TrainingSet(landmark_models_for(model).regressor)
+    for count, person in enumerate(taught, 1):
+        labelled.add(str(count), person.target, names, person.truth[PAPER][OWN_POINTS])
+        if count in (12, TRAINING):
+            localiser = labelled.learn()
+            found = np.array([localise(localiser, other.target).points for other in tested])
+            rows[f"Trained on {count} scans"] = lengths(found - truth).mean()
+    return {title: {"error": error} for title, error in rows.items()}
 
 
 def print_table(title: str, rows: dict[str, dict[str, float]]) -> None:
@@ -193,6 +225,7 @@ def main() -> None:
         for title, each in starter_errors(tested).items()
     }
     print_table("Starter, mm", rows)
+    print_table("Own set, mm", own_set_errors(taught, tested))
 
 
 if __name__ == "__main__":
