@@ -41,6 +41,7 @@ from headfit.formats.research.sources import Results
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 MODELS = ("starter", "ict")
 TRAINING, SPARE, NEW = 100, 12, 24
+PEOPLE_SEED = 2008100
 WIDTHS = {"outer_eye_width": [36, 45], "mouth_width": [48, 54]}
 
 
@@ -73,7 +74,7 @@ class Bench:
     @property
     def people(self) -> list[Path]:
         """One scan each, by all four scanners, in any pose."""
-        folder = self.scans("register", TRAINING + SPARE + NEW, 1000 * self.seed + 100)
+        folder = self.scans("register", TRAINING + SPARE + NEW, PEOPLE_SEED)
         return sorted(folder.glob("*.ply"))
 
     def register(self, label: str, scans: list[Path], model: str, *options: str) -> Path:
@@ -249,7 +250,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--seed", type=int, default=2008)
+    parser.add_argument("--seed", type=int, default=2009, help="of the gallery")
     parser.add_argument("--count", type=int, default=61, help="people in the gallery")
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()

@@ -102,5 +102,5 @@ def evaluate(distances: Distances, people: Mapping[str, str], measure: Measure) 
         precision=precision / probes,
         first_match=first_match,
         first_non_match=first_non_match,
-        threshold=calibrated_threshold(measure, sample, labels[rows], len(named)),
+        threshold=calibrated_threshold(measure, sample, labels[rows], len(labels)),
     )

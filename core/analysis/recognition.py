@@ -58,8 +58,8 @@ class Search:
     @cached_property
     def threshold(self) -> float:
         rows = self._by_person[sample_of(len(self._labels), self.measure)]
-        distances, people = self.measure.among(self._features[rows]), len(self._bounds) - 1
-        return calibrated_threshold(self.measure, distances, self._labels[rows], people)
+        distances = self.measure.among(self._features[rows])
+        return calibrated_threshold(self.measure, distances, self._labels[rows], len(self._labels))
 
     def nearest(self, probe: Floats, count: int) -> tuple[Match, ...]:
         """The `count` people nearest the features `probe`."""

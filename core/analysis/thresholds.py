@@ -10,7 +10,8 @@ from scipy.special import ndtri
 from ..arrays import Floats, Ints
 from .measures import Measure
 
-FALSE_ACCEPTS = 0.0005  # aimed at, for each impostor against the whole gallery
+# For each impostor against the whole gallery. Set low, as real tails outweigh the curve's.
+_FALSE_ACCEPTS = 1e-4
 _COEFFICIENT_SAMPLE, _SHAPE_SAMPLE = 400, 80  # heads whose pairs are enough to calibrate on
 _MODEL_PEOPLE = 40
 _MODEL_WEIGHT = 8.0  # the model counts as much as this many enrolled people
@@ -39,8 +40,8 @@ def sample_of(heads: int, measure: Measure) -> Ints:
     return np.linspace(0, heads - 1, min(heads, most)).astype(int)
 
 
-def calibrated_threshold(measure: Measure, distances: Floats, labels: Ints, people: int) -> float:
-    """The threshold for a gallery of `people`.
+def calibrated_threshold(measure: Measure, distances: Floats, labels: Ints, heads: int) -> float:
+    """The threshold for a gallery of this many `heads`, each a chance of a false match.
 
     `distances` (n, n) are among a sample of its heads, and `labels` (n,) number their people.
     """
@@ -52,7 +53,7 @@ def calibrated_threshold(measure: Measure, distances: Floats, labels: Ints, peop
         own_centre, own_spread = _lower_tail(distances[labels[:, None] < labels])
         centre += trust * (own_centre - centre)
         spread += trust * (own_spread - spread)
-    return float(np.exp(centre + spread * ndtri(FALSE_ACCEPTS / max(people, _FEW))))
+    return float(np.exp(centre + spread * ndtri(_FALSE_ACCEPTS / max(heads, _FEW))))
 
 
 def _lower_tail(pairs: Floats) -> tuple[float, float]:
