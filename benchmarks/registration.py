@@ -36,7 +36,7 @@ def registered(scans: list[Path], results: Path, model: str) -> float:
     """Run the command, and give the median of the seconds that it reports."""
     headfit("register", *scans, "-o", results, "--model", model, "--jobs", 1, "--force")
     reports = [json.loads(path.read_text()) for path in results.glob("*.report.json")]
-    return round(median(report["seconds"] for report in reports), 3)
+    return round(median(float(report["seconds"]) for report in reports), 3)
 
 
 def against_the_peer(work: Path, count: int, seed: int, models: list[str]) -> Iterator[Row]:

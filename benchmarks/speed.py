@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import trimesh
 from own_scans import attempt
 from running import headfit, write_scan
@@ -31,10 +32,8 @@ def subdivided(scan: Scan, vertices: int) -> Scan:
     """The same surface with about this many vertices, by splitting its largest triangles."""
     mesh = trimesh.Trimesh(scan.points, scan.triangles, process=False)
     while (missing := vertices - len(mesh.vertices)) > vertices / 20:
-        largest = mesh.area_faces.argsort()[::-1][: missing // 2]
-        parts = trimesh.remesh.subdivide(mesh.vertices, mesh.faces, largest)
-        mesh = trimesh.Trimesh(*parts, process=False)
-    return Scan(mesh.vertices.view(type=type(scan.points)), mesh.faces.view(type=type(scan.points)))
+        mesh = mesh.subdivide(face_index=mesh.area_faces.argsort()[::-1][: missing // 2])
+    return Scan(np.array(mesh.vertices), np.array(mesh.faces))
 
 
 def figures(work: Path) -> Iterator[dict[str, object]]:

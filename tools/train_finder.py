@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -108,7 +109,7 @@ def joined(parts: list[Examples]) -> Examples:
 
 
 def gradients(network: FinderNetwork, examples: Examples, rows: Ints, rng: Rng) -> list[Floats]:
-    """Of the logistic loss on the odds plus a Huber loss on the key points; weights, then biases."""
+    """Of a logistic loss on the odds and a Huber loss on the key points; weights, then biases."""
     patch, roll = np.divmod(rows, ROLLS)
     features = examples.patches.features(patch, roll)
     layers = network.activations(features + 0.12 * rng.standard_normal(features.shape, np.float32))
@@ -138,13 +139,13 @@ def hardest(network: FinderNetwork, examples: Examples, rows: Ints) -> Ints:
 def train(examples: Examples, mean_key_points: Floats, steps: int, rng: Rng) -> FinderNetwork:
     """AdamW, on batches of faces, other patches, and the other patches most like faces."""
     sizes = [FEATURES, *HIDDEN, 1 + mean_key_points.size]
-    shapes = list(zip(sizes[:-1], sizes[1:], strict=True))
+    shapes = list(pairwise(sizes))
     weights = tuple(rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for shape in shapes)
     biases = tuple(np.zeros(size, np.float32) for size in sizes[1:])
     network = FinderNetwork(weights, biases, mean_key_points)
     moments = [np.zeros((2, *values.shape), np.float32) for values in weights + biases]
     faces, others = np.flatnonzero(examples.labels), np.flatnonzero(examples.labels == NOT_A_FACE)
-    hard = others
+    hard: Ints = others
     for step in range(1, steps + 1):
         if step % (steps // 4) == steps // 8:
             hard = hardest(network, examples, others)

@@ -15,10 +15,10 @@ from .patches import ROLLS, VOXEL, nose_patches
 # The nose tip, eye corners, mouth corners and chin, among the 68 points.
 KEY_POINTS = np.array([30, 36, 45, 48, 54, 8])
 OFFSET_UNIT = 10.0
-SIZE_STEP = 1.35
+_SIZE_STEP = 1.35
 # What the whole scan's area would be, in mm2, at each size tried: from a cropped face to a
 # person in a room, commonest first.
-_AREAS = 110_000 * SIZE_STEP ** (2.0 * np.array([0, -1, 1, -2, 4, 3, 2, 5, -3, 6, 7]))
+_AREAS = 110_000 * _SIZE_STEP ** (2.0 * np.array([0, -1, 1, -2, 4, 3, 2, 5, -3, 6, 7]))
 _GUESSES_A_SIZE = 4
 
 
@@ -61,7 +61,7 @@ def guesses_by_size(sampler: Sampler, network: FinderNetwork) -> Iterator[list[G
         patch, roll = np.divmod(np.arange(len(patches.tips) * ROLLS), ROLLS)
         outputs = network.activations(patches.features(patch, roll))[-1]
         odds = outputs[:, 0].copy()
-        guesses = []
+        guesses: list[Guess] = []
         while len(guesses) < _GUESSES_A_SIZE and np.isfinite(odds).any():
             best = odds.argmax()
             local = network.mean_key_points + OFFSET_UNIT * outputs[best, 1:].reshape(-1, 3)

@@ -4,12 +4,12 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..geometry.mesh import area_normals, lengths, vertex_normals
-from ..geometry.points import quick_tree, spread_out, voxel_means
+from ..geometry.points import neighbours, quick_tree, spread_out, voxel_means
 from ..landmarks.names import MULTI_PIE
 from ..model.morphable import MorphableModel
 
 _PROBES = 1800
-EMPHASIS = 3.0
+_EMPHASIS = 3.0
 
 
 class Anatomy:
@@ -34,10 +34,10 @@ class Anatomy:
         self.from_face = _distance(mean, regions["face"])
         self.from_ears = _distance(mean, regions["ears"])
         features = quick_tree(self.mean_landmarks[30:])
-        self.from_features = features.query(mean)[0].astype(np.float32)
+        self.from_features = neighbours(features, mean, 1)[0].ravel().astype(np.float32)
         on_face = np.exp(-((self.from_face / 12) ** 2))
         elsewhere = np.where(regions["ears"], 0.5, np.where(regions["scalp"], 0.08, 0.12))
-        emphasis = np.maximum(on_face, elsewhere) + EMPHASIS * np.exp(
+        emphasis = np.maximum(on_face, elsewhere) + _EMPHASIS * np.exp(
             -((self.from_features / 9) ** 2)
         )
         self.emphasis = emphasis.astype(np.float32)

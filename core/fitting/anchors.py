@@ -16,7 +16,7 @@ from .space import Basis
 _PIN_WEIGHT = 30.0
 _UNDER_NOSE = -52.0
 _GUESSED = 0.5
-DOUBT = 4.0
+_DOUBT = 4.0  # times the tolerance: the gap that halves a sighting's weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Anchors:
         if self.precisions is None:
             weights = np.full(len(gaps), _PIN_WEIGHT)
         else:
-            weights = strength * self.precisions * inlier_shares(lengths(gaps), DOUBT * tolerance)
+            weights = strength * self.precisions * inlier_shares(lengths(gaps), _DOUBT * tolerance)
         spots, axes = np.divmod(np.arange(gaps.size), 3)
         along = np.eye(3)[axes]
         return Pulls(self.basis, spots, positions[spots], along, gaps.ravel(), weights[spots])

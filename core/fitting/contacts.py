@@ -9,6 +9,7 @@ from .membrane import SEAMS
 from .space import ShapeSpace
 
 _CLEARANCE = 0.25  # mm between wet surfaces
+_TEAR_FILM = 0.6
 _DEEPEST = 3.0  # anything further in is behind the surface, not through it
 _MOST_RECESS = 1.2
 _LIP_OVER_TEETH = 1.0
@@ -61,7 +62,7 @@ class Contacts:
             # The eyeball gives way first, as the lids lie on the scan.
             heights = np.sort(_heights(head, lids, surface)[0])
             rim = heights[: len(heights) // 20 + 1].mean() if len(heights) else np.inf
-            head[eye, 2] -= np.clip(_CLEARANCE - rim, 0, _MOST_RECESS)
+            head[eye, 2] -= np.clip(_TEAR_FILM - rim, 0, _MOST_RECESS)
             heights, normals = _heights(head, lids, surface)
             head[lids] += np.maximum(_CLEARANCE - heights, 0)[:, None] * normals
         depths = -_heights(head, self._teeth, self._muzzle, reach=6)[0]

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from ..arrays import Floats, Mask
 from ..geometry.mesh import dots, unit_vectors, vertex_normals
-from ..geometry.points import quick_tree
+from ..geometry.points import neighbours, quick_tree
 from ..target import Target
 from .solver import State
 from .space import ShapeSpace
@@ -37,7 +37,7 @@ class Cover:
         widths = np.float32(_NEIGHBOURHOOD) * (1 + 2 * self._ears.astype(np.float32))
         closeness = np.exp(-np.minimum(cdist(places, places, "sqeuclidean") / widths**2, 30))
         self._near = closeness * (self._ears[:, None] == self._ears)
-        self._of_vertices = quick_tree(places).query(model.mean, [1, 2, 3], eps=0.5)[1]
+        self._of_vertices = neighbours(quick_tree(places), model.mean, 3, eps=0.5)[1]
         self._not_scalp = ~model.regions["scalp"]
         by_ears = anatomy.from_ears < _EAR_ZONE
         inland = _between(anatomy.from_ears, (_EAR_ZONE - 12, _EAR_ZONE))
@@ -60,7 +60,7 @@ class Cover:
         # One smooth patch of hair looks like skin, so the scalp counts only as a whole.
         scalp = self._scalp & over
         bare[self._scalp] *= _between(bare[scalp].sum() / (scalp.sum() + 5), _BALD)
-        off_face = bare[self._of_vertices].mean(axis=1) * self._clear_ears(over, gaps)
+        off_face: Floats = bare[self._of_vertices].mean(axis=1) * self._clear_ears(over, gaps)
         return np.maximum(off_face, self._on_face)
 
     def _look(self, target: Target, state: State) -> tuple[Mask, Floats, Floats]:
@@ -68,7 +68,7 @@ class Cover:
         vertices, pose = self._space.vertices(state.coefficients), state.pose
         normals = vertex_normals(vertices, self._space.model.triangles)[self._probes]
         places = pose.apply(vertices[self._probes])
-        distances, nearest = target.tree.query(places, 4, eps=0.5)
+        distances, nearest = neighbours(target.tree, places, 4, eps=0.5)
         scan_normals = unit_vectors(target.normals[nearest].sum(axis=1))
         gaps = np.abs(dots(target.points[nearest[:, 0]] - places, scan_normals))
         return distances[:, 0] < gaps + 2.5, gaps, dots(scan_normals @ pose.rotation, normals)

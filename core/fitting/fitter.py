@@ -19,9 +19,12 @@ from .space import ShapeSpace
 
 @dataclass(frozen=True)
 class Level:
-    """theta: the prior's weight. tolerance: the gap in mm that halves a match's share.
+    """One step of the schedule.
 
-    The next level starts once the median vertex moves less than `settled` mm, or after `most` steps.
+    theta: the prior's weight. tolerance: the gap in mm that halves a match's share.
+    settled, most: move on once the median vertex moves less than this, or after `most` steps.
+    lead: how much the sighted landmarks count, relative to the prior.
+    sparsity: how hard small blend shapes are driven to zero. Too much too early hides real ones.
     """
 
     theta: float
@@ -29,19 +32,19 @@ class Level:
     settled: float
     most: int
     lead: float = 1.0
+    sparsity: float = 2.0
 
 
-ROUGH = (Level(60, 8, 0.8, 4), Level(12, 4, 0.4, 4), Level(4, 2.5, 0.3, 3))
-COARSE = (Level(6, 5, 0.3, 2, 10), Level(2, 3, 0.2, 2, 10))
-MEDIUM = (Level(0.6, 2.5, 0.15, 2, 6), Level(0.3, 2, 0.1, 2, 5))
-FINE = (Level(0.2, 1.5, 0.1, 1, 5), Level(0.12, 1.0, 0.04, 3, 5))
-AGAIN = (Level(0.3, 2.0, 0.1, 2), Level(0.3, 1.0, 0.1, 1))
-REACHING = (Level(30, 40, 0.5, 5, 0.2), Level(10, 25, 0.5, 4, 0.5), Level(5, 12, 0.3, 4))
-STIFF = (Level(3, 8, 0.2, 3), Level(2, 5, 0.2, 3))
-SAMPLES = 3500
-FEW = 1200
-REST = 0.5
-_JAW_FOUND, _JAW_BETTER = 0.82, 0.1  # shares of the lower face that lie on the scan
+_ROUGH = (Level(60, 8, 0.8, 4), Level(12, 4, 0.4, 4), Level(4, 2.5, 0.3, 3))
+_COARSE = (Level(6, 5, 0.3, 2, lead=10), Level(2, 3, 0.2, 2, lead=10))
+_MEDIUM = (Level(0.6, 2.5, 0.15, 2, lead=6), Level(0.3, 2, 0.1, 2, lead=5, sparsity=6))
+_FINE = (Level(0.12, 1.5, 0.1, 1, lead=5, sparsity=6), Level(0.08, 1, 0.03, 4, lead=5, sparsity=14))
+_AGAIN = (Level(0.1, 2, 0.1, 2, lead=5, sparsity=10),)
+_REACHING = (Level(30, 40, 0.5, 5, lead=0.2), Level(10, 25, 0.5, 4, lead=0.5), Level(5, 12, 0.3, 4))
+_STIFF = (Level(3, 8, 0.2, 3), Level(2, 5, 0.2, 3))
+_FEW, _SAMPLES = 1200, 3500  # scan points matched to the face
+_REST = 0.5  # the weight of a match away from the face
+_JAW_FOUND, _JAW_BETTER = 0.72, 0.1  # shares of the lower face that lie on the scan
 _GAPE = 22.0  # mm
 Matcher = Callable[[State, Level], list[Pulls]]
 
@@ -69,7 +72,7 @@ class Fitter:
         def match(state: State, level: Level) -> list[Pulls]:
             return [self._rough.match(target, state, level.tolerance, None)]
 
-        state = self._descend(self._start(), ROUGH, match, anchors, neutral=True)
+        state = self._descend(self._start(), _ROUGH, match, anchors, neutral=True)
         return state, self._rough.share_on(target, state, 2.0)
 
     def fit(self, target: Target, anchors: list[Anchors], *, neutral: bool) -> State:
@@ -84,8 +87,8 @@ class Fitter:
             opened = self._approach(target, gaping, others, neutral=False)
             if self._jaw.share_on(target, opened, 1.5) > on_scan + _JAW_BETTER:
                 state, anchors = opened, others
-        match = self._matcher(target, state, SAMPLES)
-        return self._descend(state, FINE, match, anchors, neutral=neutral)
+        match = self._matcher(target, state, _SAMPLES)
+        return self._descend(state, _FINE, match, anchors, neutral=neutral)
 
     def fit_stylised(self, target: Target, anchors: list[Anchors]) -> State:
         """For cartoons and creatures: no expression, and the whole head reaches for the scan."""
@@ -94,16 +97,16 @@ class Fitter:
         def coarse(state: State, level: Level) -> list[Pulls]:
             return [self._coarse.match(target, state, level.tolerance, everywhere)]
 
-        state = self._descend(self._start(), REACHING, coarse, anchors, neutral=True)
-        match = self._matcher(target, state, FEW, everywhere)
-        return self._descend(state, STIFF, match, anchors, neutral=True)
+        state = self._descend(self._start(), _REACHING, coarse, anchors, neutral=True)
+        match = self._matcher(target, state, _FEW, everywhere)
+        return self._descend(state, _STIFF, match, anchors, neutral=True)
 
     def refit(
         self, target: Target, state: State, anchors: list[Anchors], *, neutral: bool
     ) -> State:
         """Settle a finished fit round new anchors."""
-        match = self._matcher(target, state, FEW)
-        return self._descend(state, AGAIN, match, anchors, neutral=neutral)
+        match = self._matcher(target, state, _FEW)
+        return self._descend(state, _AGAIN, match, anchors, neutral=neutral)
 
     def _approach(
         self, target: Target, state: State, anchors: list[Anchors], *, neutral: bool
@@ -111,9 +114,9 @@ class Fitter:
         def coarse(state: State, level: Level) -> list[Pulls]:
             return [self._coarse.match(target, state, level.tolerance, self._cover.usually_bare)]
 
-        state = self._descend(state, COARSE, coarse, anchors, neutral=neutral)
-        match = self._matcher(target, state, FEW, self._cover.perhaps_bare(target, state))
-        return self._descend(state, MEDIUM, match, anchors, neutral=neutral)
+        state = self._descend(state, _COARSE, coarse, anchors, neutral=neutral)
+        match = self._matcher(target, state, _FEW, self._cover.perhaps_bare(target, state))
+        return self._descend(state, _MEDIUM, match, anchors, neutral=neutral)
 
     def _start(self) -> State:
         return State(Similarity(), np.zeros(self.space.size))
@@ -125,7 +128,7 @@ class Fitter:
         mouth_shut = bare is None and self._seams.mouth_is_shut(target, state)
         if bare is None:
             bare = self._cover.bare(target, state)
-        off_face = REST * bare
+        off_face = _REST * bare
 
         def match(state: State, level: Level) -> list[Pulls]:
             return [
@@ -152,7 +155,12 @@ class Fitter:
                 lead = level.theta * level.lead
                 pulls = [group.pulls(state, lead, level.tolerance) for group in anchors]
                 state = step(
-                    self.space, state, match(state, level) + pulls, level.theta, neutral=neutral
+                    self.space,
+                    state,
+                    match(state, level) + pulls,
+                    level.theta,
+                    sparsity=level.sparsity,
+                    neutral=neutral,
                 )
                 after = state.pose.apply(watched.positions(state.coefficients))
                 moved, before = np.median(lengths(after - before)), after
@@ -167,5 +175,5 @@ def _jaw_opening(space: ShapeSpace) -> Floats:
     drops = -space.anatomy.landmarks[8:9].on(space.model.expression)[:, 0, 1]
     if not space.model.signed_expressions:
         drops = drops * (drops == drops.max(initial=0))
-    coefficients[space.expression] = _GAPE * drops / max(drops @ drops, 1.0)
+    coefficients[space.expression] = _GAPE * drops / max(float(drops @ drops), 1.0)
     return coefficients

@@ -44,7 +44,7 @@ class Folds:
             for _ in range(1 + attempt // 2):
                 around = np.unique(self._links[around].indices)
             links = self._links[around]
-            degrees = links.sum(axis=1)[:, None]
+            degrees: Floats = links.sum(axis=1)[:, None]
             for _ in range(4 + 4 * attempt):
                 moves[around] = (moves[around] + 3 * links @ moves / degrees) / 4
             head = self._mean + moves

@@ -8,17 +8,17 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Ints
 from ..geometry.mesh import area_normals, dots, unit_vectors
-from ..geometry.points import quick_tree
+from ..geometry.points import neighbours, quick_tree
 from ..sampling import Samples
 from ..target import Target
 from .solver import Pulls, State
 from .space import ALL_MODES, Modes, ShapeSpace
 
-TURN = 1.5  # mm of distance that count as much as a unit difference of normals
-EYE_SAY = 0.5
+_TURN = 1.5  # mm of distance that count as much as a unit difference of normals
+_EYE_SAY = 0.5
 NOISY_NORMALS = 0.2  # the allowance in `conforming` for the normal of one small triangle
 _AREA_A_MATCH = 30.0  # mm2 of face that count as one match
-FRONT_MARGIN = 14
+_FRONT_MARGIN = 14
 
 
 def closest_compatible(
@@ -30,18 +30,17 @@ def closest_compatible(
     tried: int = 3,
 ) -> Ints:
     """For each point, one of the tree's nearest that also faces its way; -1 if none is in reach."""
-    distances, nearest = tree.query(
-        points, np.arange(1, tried + 1), eps=0.3, distance_upper_bound=reach
-    )
+    distances, nearest = neighbours(tree, points, tried, eps=0.3, reach=reach)
     facing = dots(tree_normals.take(nearest, axis=0, mode="clip"), normals[:, None])
-    best = (distances**2 - 2 * TURN**2 * facing).argmin(axis=1)
+    best = (distances**2 - 2 * _TURN**2 * facing).argmin(axis=1)
     chosen = nearest[np.arange(len(points)), best]
     return np.where(chosen < tree.n, chosen, -1)
 
 
 def inlier_shares(gaps: Floats, tolerance: float | Floats) -> Floats:
     """1 for no gap, a half at `tolerance`. Its square is the Geman-McClure weight."""
-    return 1 / (1 + (gaps / tolerance) ** 2)
+    shares: Floats = 1 / (1 + (gaps / tolerance) ** 2)
+    return shares
 
 
 def conforming(facing: Floats) -> Floats:
@@ -59,7 +58,7 @@ class Probes:
         self._leans_in = space.anatomy.leans_in[vertices]
 
     def match(self, target: Target, state: State, tolerance: float, bare: Floats | None) -> Pulls:
-        """`bare` (v,) says how far the scan is skin. None is for a scan with unsigned normals."""
+        """`bare` (v,) says how far the scan is skin. None takes all of it, facing either way."""
         positions = self.basis.positions(state.coefficients)
         pose = state.pose
         places, facings = pose.apply(positions), self._normals @ pose.rotation.T
@@ -92,7 +91,7 @@ class Front:
     def __init__(self, space: ShapeSpace) -> None:
         model, anatomy = space.model, space.anatomy
         regions = model.regions
-        inside = (anatomy.from_face < FRONT_MARGIN) & (
+        inside = (anatomy.from_face < _FRONT_MARGIN) & (
             regions["skin"] | (anatomy.normals[:, 2] > 0.2)
         )
         triangles = model.triangles[inside[model.triangles].all(axis=1)]
@@ -105,8 +104,8 @@ class Front:
         self.basis = space.at_vertices(self.vertices)
         # Teeth and linings take up the points that lie on them, but say little about the face.
         oral = regions["mouth_lining"] | ~(regions["skin"] | anatomy.eyes)
-        say = np.where(oral, 0.05, np.where(anatomy.eyes, EYE_SAY, 1)) * ~regions["scalp"]
-        self._say = (say * np.clip(1.6 - 2 * anatomy.from_face / FRONT_MARGIN, 0, 1))[
+        say = np.where(oral, 0.05, np.where(anatomy.eyes, _EYE_SAY, 1)) * ~regions["scalp"]
+        self._say = (say * np.clip(1.6 - 2 * anatomy.from_face / _FRONT_MARGIN, 0, 1))[
             self.vertices
         ].astype(np.float32)
         self._emphasis = anatomy.emphasis[self.vertices] * (self._say > 0)

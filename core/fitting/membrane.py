@@ -2,12 +2,11 @@
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import area_normals, dots, lengths
-from ..geometry.points import quick_tree
+from ..geometry.points import neighbours, quick_tree
 from .space import ShapeSpace
 
 _PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower", "tongue")
@@ -19,7 +18,7 @@ SEAMS = (
 _TOUCHING = 1.5
 _FADE = 40.0  # mm: far from any data, the head stays as the model has it
 _PATCHES = 250
-STEPS = 14
+_STEPS = 14
 
 
 class Membrane:
@@ -37,7 +36,7 @@ class Membrane:
         self._laplacian = self._linking(edges, weights) + self._parts_to_skin(model.mean)
         self._fade = np.bincount(self.nodes, anatomy.areas + 1e-3) / _FADE**2
         centres = model.mean[anatomy.probes[:_PATCHES]]
-        self._patches = quick_tree(centres).query(model.mean[firsts])[1]
+        self._patches = neighbours(quick_tree(centres), model.mean[firsts], 1)[1].ravel()
         ones = np.ones(self.size, np.float32)
         self._to_patches = sparse.csr_array((ones, (self._patches, np.arange(self.size))))
 
@@ -63,7 +62,7 @@ class Membrane:
 
         def precondition(flat: Floats) -> Floats:
             forces = flat.reshape(-1, 3)
-            by_patch = inverse @ (self._to_patches @ forces)
+            by_patch: Floats = inverse @ (self._to_patches @ forces)
             return np.ravel(scales * forces + by_patch.take(self._patches, axis=0))
 
         shape = (pulls.size, pulls.size)
@@ -72,7 +71,7 @@ class Membrane:
             pulls.astype(np.float32).ravel(),
             start.astype(np.float32).ravel(),
             M=LinearOperator(shape, precondition, dtype=np.float32),
-            maxiter=STEPS,
+            maxiter=_STEPS,
             rtol=1e-5,
         )[0]
         return solution.reshape(-1, 3)
@@ -80,7 +79,8 @@ class Membrane:
     def _linking(self, edges: Ints, weights: Floats) -> sparse.csr_array:
         first, second = self.nodes[edges].T
         links = sparse.csr_array((weights, (first, second)), shape=(self.size, self.size))
-        return sparse.csr_array(laplacian(links + links.T))
+        both_ways = links + links.T
+        return sparse.csr_array(sparse.diags_array(both_ways.sum(axis=1)) - both_ways)
 
     def _parts_to_skin(self, mean: Floats) -> sparse.csr_array:
         """Every loose vertex hangs on the nearest skin, and firmly where it touches it."""
@@ -102,7 +102,5 @@ def _cotangent_edges(vertices: Floats, triangles: Ints) -> tuple[Ints, Floats]:
 
 def _touching(vertices: Floats, first: Mask, second: Mask) -> Ints:
     ones, others = np.flatnonzero(first), np.flatnonzero(second)
-    gaps, nearest = quick_tree(vertices[others]).query(
-        vertices[ones], distance_upper_bound=_TOUCHING
-    )
-    return np.column_stack([ones[np.isfinite(gaps)], others[nearest[np.isfinite(gaps)]]])
+    gaps, nearest = neighbours(quick_tree(vertices[others]), vertices[ones], 1, reach=_TOUCHING)
+    return np.column_stack([ones[np.isfinite(gaps[:, 0])], others[nearest[np.isfinite(gaps)]]])

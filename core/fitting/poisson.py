@@ -37,7 +37,7 @@ class Round:
 ROUNDS = (Round(7, 2.5, (5,)), Round(3, 1.5, (2.2,)), Round(1, 1.2, (1, 1)))
 QUICK_ROUNDS = (Round(5, 2.0, (1.5,)),)
 _HAIR_ROUNDS = (Round(7, 3, (12,)), Round(7, 3, (7,)))
-SMOOTHEST, FINEST = 4.0, 0.25  # mm: the finest reach at no detail and at full detail
+_SMOOTHEST, _FINEST = 4.0, 0.25  # mm: the finest reach at no detail and at full detail
 _HAIR_SLACK = 12.0
 _LEANING = 0.1
 _PIN_WEIGHT = 3000.0
@@ -82,7 +82,7 @@ class Deformer:
         """
         membrane = self._membrane
         stiffness = membrane.stiffness(fitted)
-        finest = SMOOTHEST * (FINEST / SMOOTHEST) ** settings.detail
+        finest = _SMOOTHEST * (_FINEST / _SMOOTHEST) ** settings.detail
         hair = self._scalp & settings.follow_hair
         slack, bare = np.where(hair, _HAIR_SLACK, self._slack), np.maximum(bare, hair)
         moves, head = np.zeros((membrane.size, 3), np.float32), fitted

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry.points import quick_tree, spread_out
+from ..geometry.points import neighbours, quick_tree, spread_out
 from ..geometry.surface_points import SurfacePoints
 from ..target import Target
 from .solver import Pulls, State
@@ -22,12 +22,12 @@ class Seams:
     def __init__(self, space: ShapeSpace) -> None:
         model, landmarks = space.model, space.anatomy.landmarks
         upper, lower = (np.flatnonzero(model.regions[lip]) for lip in ("lip_upper", "lip_lower"))
-        gaps, facing = quick_tree(model.mean[lower]).query(model.mean[upper])
+        gaps, facing = neighbours(quick_tree(model.mean[lower]), model.mean[upper], 1)
         touching = np.flatnonzero(gaps < 1.5)
         touching = touching[spread_out(model.mean[upper[touching]] * [1, 0, 0], _LIP_PAIRS)]
         above, below = (
             space.at_spots(landmarks[marks] + SurfacePoints.at_vertices(vertices))
-            for marks, vertices in ((_UPPER, upper[touching]), (_LOWER, lower[facing[touching]]))
+            for marks, vertices in ((_UPPER, upper[touching]), (_LOWER, lower[facing[touching, 0]]))
         )
         self._above = above
         self._openings = Basis(

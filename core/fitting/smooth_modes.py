@@ -7,12 +7,13 @@ from ..geometry.points import spread_out
 from ..model.morphable import MorphableModel
 from .anatomy import Anatomy
 
-MODES = 56
-WIDE = (55.0, 0.7)
-MEDIUM = (22.0, 0.45)
-FINE = (9.0, 0.5)
-EARS = (22.0, 3.0)
-NECK = (70.0, 8.0)
+_MODES = 56
+# Correlation length and deviation, in millimetres.
+_WIDE = (55.0, 0.7)
+_MEDIUM = (22.0, 0.45)
+_FINE = (9.0, 0.5)
+_EARS = (22.0, 3.0)
+_NECK = (70.0, 8.0)
 _MIRROR = np.array([-1, 1, 1], np.float32)
 
 
@@ -26,19 +27,19 @@ def smooth_modes(model: MorphableModel, anatomy: Anatomy) -> tuple[Floats, Mask]
     below_jaw = np.clip((anatomy.from_face - 10) / 50, 0, 1) * np.clip(-mean[:, 1] / 80, 0, 1)
     near_ears = np.exp(-((anatomy.from_ears / 12) ** 2))
     fields = [
-        _bumps(mean, left, *WIDE),
-        _bumps(mean, left & (anatomy.from_face < 15), *MEDIUM),
-        _bumps(mean, left & (anatomy.from_features < 4), *FINE),
-        _bumps(mean, left & regions["ears"], *EARS) * near_ears[:, None],
-        _bumps(mean, left & regions["neck"], *NECK) * below_jaw[:, None],
+        _bumps(mean, left, *_WIDE),
+        _bumps(mean, left & (anatomy.from_face < 15), *_MEDIUM),
+        _bumps(mean, left & (anatomy.from_features < 4), *_FINE),
+        _bumps(mean, left & regions["ears"], *_EARS) * near_ears[:, None],
+        _bumps(mean, left & regions["neck"], *_NECK) * below_jaw[:, None],
     ]
     here, mirrored = np.concatenate(fields, axis=2, dtype=np.float32)
     modes, strengths = [], []
     for features in (here + mirrored, here - mirrored):
         probed = features[anatomy.probes]
         variances, directions = np.linalg.eigh(probed.T @ probed)
-        modes.append(features @ directions[:, -MODES:] / np.float32(np.sqrt(2)))
-        strengths.append(variances[-MODES:])
+        modes.append(features @ directions[:, -_MODES:] / np.float32(np.sqrt(2)))
+        strengths.append(variances[-_MODES:])
     order = np.argsort(-np.concatenate(strengths))
     return np.hstack(modes).take(order, axis=1), order < len(strengths[0])
 

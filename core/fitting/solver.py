@@ -14,9 +14,8 @@ from .space import Basis, ShapeSpace
 _POSE = 7
 _LEVER = 60.0  # mm: makes a turn or a scaling as stiff as a shift
 _POSE_DAMPING = 0.02
-SPARSITY = 4.0
-KNEE = 0.1
-MOST_EXPRESSION = 1.3
+_KNEE = 0.1  # a blend shape well over this is no longer held back
+_MOST_EXPRESSION = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,19 +42,23 @@ class Pulls:
 
 
 def step(
-    space: ShapeSpace, state: State, pulls: list[Pulls], theta: float, *, neutral: bool
+    space: ShapeSpace,
+    state: State,
+    pulls: list[Pulls],
+    theta: float,
+    *,
+    sparsity: float = 0,
+    neutral: bool,
 ) -> State:
     """Minimise the weighted squared gaps plus `theta` times the prior, to first order.
 
+    `sparsity` weighs a logarithmic penalty that drives small blend shapes to zero.
     Only the coefficients in the first pull's basis move.
     """
     columns = pulls[0].basis.columns
     if neutral:
         columns = columns[columns < space.expression.start]
-    system = np.vstack(
-        [_rows(pull, columns) for pull in pulls if len(pull.spots)]
-        or [np.zeros((1, _POSE + len(columns) + 1))]
-    )
+    system = np.vstack([_rows(pull, columns) for pull in pulls])
     products = (system.T @ system).astype(float)
     hessian, gradient = products[:-1, :-1], products[-1, :-1]
     now = state.coefficients[columns]
@@ -65,12 +68,8 @@ def step(
     hessian[np.diag_indices_from(hessian)] *= 1 + 2e-6  # covers single-precision rounding
     gradient[_POSE:] -= precision @ now
 
-    bounded = (
-        now[:0]
-        if neutral or space.model.signed_expressions
-        else state.coefficients[space.expression]
-    )
-    gradient[len(gradient) - len(bounded) :] -= theta * SPARSITY / (KNEE + bounded) / 2
+    bounded = now[:0] if space.model.signed_expressions else now[columns >= space.expression.start]
+    gradient[len(gradient) - len(bounded) :] -= theta * sparsity / (_KNEE + bounded) / 2
     change = _solve(hessian, gradient, bounded)
     coefficients = state.coefficients.copy()
     coefficients[columns] += change[_POSE:]
@@ -101,6 +100,6 @@ def _solve(hessian: Floats, gradient: Floats, bounded: Floats) -> Floats:
         # The factor's trailing block is the problem with every other unknown eliminated.
         tail = upper[-count:, -count:]
         allowed = optimize.nnls(tail, half[-count:] + tail @ bounded, maxiter=30 * count)[0]
-        half[-count:] = tail @ (np.minimum(allowed, MOST_EXPRESSION) - bounded)
+        half[-count:] = tail @ (np.minimum(allowed, _MOST_EXPRESSION) - bounded)
     change: Floats = linalg.solve_triangular(upper, half, check_finite=False)
     return change

@@ -16,7 +16,7 @@ from .smooth_modes import smooth_modes
 
 Modes = tuple[int | None, int | None]  # how many leading identity and smooth modes to keep
 ALL_MODES = (None, None)
-ASYMMETRY = 0.7
+_ASYMMETRY = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class ShapeSpace:
         self.identity, self.smooth = slice(0, k), slice(k, k + 3 * m)
         self.expression = slice(k + 3 * m, self.size)
         # A face stays symmetric if it moves sideways by an odd field, and otherwise by an even one.
-        smooth_deviations = np.where(np.r_[~even, even, even], 1, ASYMMETRY)
+        smooth_deviations = np.where(np.r_[~even, even, even], 1, _ASYMMETRY)
         self.precision = np.diag(np.r_[np.ones(k), smooth_deviations**-2, np.ones(e)])
         if not model.signed_expressions:
             self.precision[self.expression, self.expression] = blend_shape_precision(
@@ -72,7 +72,8 @@ class ShapeSpace:
 
     def vertices(self, coefficients: Floats) -> Floats:
         shape = self.model.shape(coefficients[self.identity], coefficients[self.expression])
-        return shape + self.smooth_modes @ coefficients[self.smooth].reshape(3, -1).T.astype("f4")
+        moves: Floats = self.smooth_modes @ coefficients[self.smooth].reshape(3, -1).T.astype("f4")
+        return shape + moves
 
     def smooth_part(self, deformation: Floats) -> Floats:
         """The smooth coefficients that come closest to a displacement (v, 3)."""

@@ -12,6 +12,14 @@ def quick_tree(points: Floats) -> cKDTree:
     return cKDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
 
 
+def neighbours(
+    tree: cKDTree, points: Floats, count: int, *, eps: float = 0, reach: float = np.inf
+) -> tuple[Floats, Ints]:
+    """Distances and indices, both (n, count). Past `reach` they are inf and the tree's size."""
+    distances, indices = tree.query(points, count, eps=eps, distance_upper_bound=reach)
+    return np.reshape(distances, (-1, count)), np.reshape(indices, (-1, count))
+
+
 def voxel_means(points: Floats, size: float) -> Floats:
     """One point for each occupied cube of side `size`: the mean of those in it."""
     cubes = np.floor(points / size).astype(np.int64) & 0x1FFFFF
@@ -27,16 +35,15 @@ def thinnest_axes(covariances: Floats) -> Floats:
     """
     scaled = covariances / np.maximum(np.einsum("nii->n", covariances), 1e-30)[:, None, None]
     adjugate = np.cross(scaled[:, [1, 2, 0]], scaled[:, [2, 0, 1]])
-    axes = adjugate[np.arange(len(adjugate)), np.einsum("nii->ni", adjugate).argmax(axis=1)]
+    axes: Floats = adjugate[np.arange(len(adjugate)), np.einsum("nii->ni", adjugate).argmax(axis=1)]
     for _ in range(3):
         axes = unit_vectors(dots(adjugate, axes[:, None]))
     return axes
 
 
-def local_planes(points: Floats, neighbours: int = 12) -> tuple[Floats, Floats]:
+def local_planes(points: Floats, count: int = 12) -> tuple[Floats, Floats]:
     """Each point's unsigned normal (n, 3), and the area (n,) of surface that it stands for."""
-    count = min(neighbours, len(points))
-    distances, nearest = quick_tree(points).query(points, np.arange(1, count + 1))
+    distances, nearest = neighbours(quick_tree(points), points, count)
     patches = points.take(nearest, axis=0)
     patches -= patches.mean(axis=1, keepdims=True)
     areas = np.pi * distances[:, -1] ** 2 / count

@@ -130,7 +130,7 @@ def test_a_depth_cameras_invalid_pixels_do_not_hide_the_face(registrar):
 
 def test_two_faces_are_not_called_good(registrar):
     scan = simulated().scan
-    points = np.vstack([scan.points, scan.points + [300, 0, 0]])
+    points = np.vstack([scan.points, scan.points + np.array([300, 0, 0])])
     result = registrar.register(
         Scan(points, np.vstack([scan.triangles, scan.triangles + len(scan.points)]))
     )
