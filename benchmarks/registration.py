@@ -18,9 +18,9 @@ from statistics import median
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # one thread, like the peer
 
-import own_scans
-import speed
-from running import headfit
+import own_scans  # type: ignore[import-not-found]
+import speed  # type: ignore[import-not-found]
+from running import headfit  # type: ignore[import-not-found]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 Row = dict[str, object]

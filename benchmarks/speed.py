@@ -10,8 +10,8 @@ from statistics import median
 
 import numpy as np
 import trimesh
-from own_scans import attempt
-from running import headfit, write_scan
+from own_scans import attempt  # type: ignore[import-not-found]
+from running import headfit, write_scan  # type: ignore[import-not-found]
 
 from headfit.core.scan import Scan
 from headfit.core.simulation.non_faces import NON_FACES, non_face

@@ -14,7 +14,7 @@ from .cover import Cover
 from .matching import Front, Probes
 from .seams import Seams
 from .solver import Pulls, State, step
-from .space import ShapeSpace
+from .space import ALL_MODES, Modes, ShapeSpace
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Level:
 
     theta: the prior's weight. tolerance: the gap in mm that halves a match's share.
     settled, most: move on once the median vertex moves less than this, or after `most` steps.
+    modes: how many identity and smooth modes may move.
     lead: how much the sighted landmarks count, relative to the prior.
     sparsity: how hard small blend shapes are driven to zero. Too much too early hides real ones.
     """
@@ -31,16 +32,29 @@ class Level:
     tolerance: float
     settled: float
     most: int
+    modes: Modes = ALL_MODES
     lead: float = 1.0
     sparsity: float = 2.0
 
 
-_ROUGH = (Level(60, 8, 0.8, 4), Level(12, 4, 0.4, 4), Level(4, 2.5, 0.3, 3))
-_COARSE = (Level(6, 5, 0.3, 2, lead=10), Level(2, 3, 0.2, 2, lead=10))
-_MEDIUM = (Level(0.6, 2.5, 0.15, 2, lead=6), Level(0.3, 2, 0.1, 2, lead=5, sparsity=6))
-_FINE = (Level(0.12, 1.5, 0.1, 1, lead=5, sparsity=6), Level(0.08, 1, 0.03, 4, lead=5, sparsity=14))
+_FEW_MODES, _SOME_MODES, _MANY_MODES = (16, 6), (40, 20), (90, 56)
+_ROUGH = (
+    Level(60, 8, 0.8, 4, _FEW_MODES),
+    Level(12, 4, 0.4, 4, _FEW_MODES),
+    Level(4, 2.5, 0.3, 3, _FEW_MODES),
+)
+_COARSE = (Level(6, 5, 0.3, 2, _SOME_MODES, lead=10), Level(2, 3, 0.2, 2, _SOME_MODES, lead=10))
+_MEDIUM = (
+    Level(0.6, 2.5, 0.15, 2, _MANY_MODES, lead=6),
+    Level(0.3, 2, 0.1, 2, _MANY_MODES, lead=5, sparsity=6),
+)
+_FINE = (Level(0.12, 1.5, 0.1, 1, lead=5, sparsity=6), Level(0.08, 1, 0.03, 3, lead=5, sparsity=14))
 _AGAIN = (Level(0.1, 2, 0.1, 2, lead=5, sparsity=10),)
-_REACHING = (Level(30, 40, 0.5, 5, lead=0.2), Level(10, 25, 0.5, 4, lead=0.5), Level(5, 12, 0.3, 4))
+_REACHING = (
+    Level(30, 40, 0.5, 5, _SOME_MODES, lead=0.2),
+    Level(10, 25, 0.5, 4, _SOME_MODES, lead=0.5),
+    Level(5, 12, 0.3, 4, _SOME_MODES),
+)
 _STIFF = (Level(3, 8, 0.2, 3), Level(2, 5, 0.2, 3))
 _FEW, _SAMPLES = 1200, 3500  # scan points matched to the face
 _REST = 0.5  # the weight of a match away from the face
@@ -55,8 +69,8 @@ class Fitter:
     def __init__(self, space: ShapeSpace, cover: Cover) -> None:
         self.space, self._cover = space, cover
         probes, from_face = space.anatomy.probes, space.anatomy.from_face
-        self._rough = Probes(space, probes[from_face[probes] < 3][:300], (16, 6))
-        self._coarse = Probes(space, probes[:700], (40, 20))
+        self._rough = Probes(space, probes[from_face[probes] < 3][:300], _FEW_MODES)
+        self._coarse = Probes(space, probes[:700], _SOME_MODES)
         self._rest = Probes(space, probes[from_face[probes] > 8])
         self._front = Front(space)
         self._seams = Seams(space)
@@ -159,6 +173,7 @@ class Fitter:
                     state,
                     match(state, level) + pulls,
                     level.theta,
+                    modes=level.modes,
                     sparsity=level.sparsity,
                     neutral=neutral,
                 )

@@ -46,7 +46,7 @@ class Folds:
             links = self._links[around]
             degrees: Floats = links.sum(axis=1)[:, None]
             for _ in range(4 + 4 * attempt):
-                moves[around] = (moves[around] + 3 * links @ moves / degrees) / 4
+                moves[around] = (moves[around] + 3 * (links @ moves) / degrees) / 4
             head = self._mean + moves
         return head
 

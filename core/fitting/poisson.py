@@ -24,19 +24,20 @@ from .space import ShapeSpace
 
 @dataclass(frozen=True)
 class Round:
-    """Matches one in `stride` samples, then solves at each of `reaches`.
+    """One solve, on one sample in `stride`.
 
-    A reach is the distance over which the displacement is smoothed, in multiples of the finest.
+    tolerance: the gap in mm that halves a match's share.
+    reach: the distance over which the displacement is smoothed, in multiples of the finest.
     """
 
     stride: int
     tolerance: float
-    reaches: tuple[float, ...]
+    reach: float
 
 
-ROUNDS = (Round(7, 2.5, (5,)), Round(3, 1.5, (2.2,)), Round(1, 1.2, (1, 1)))
-QUICK_ROUNDS = (Round(5, 2.0, (1.5,)),)
-_HAIR_ROUNDS = (Round(7, 3, (12,)), Round(7, 3, (7,)))
+ROUNDS = (Round(7, 2.5, 5), Round(4, 1.5, 2.2), Round(1, 1.2, 1))
+QUICK_ROUNDS = (Round(5, 2.0, 1.5),)
+_HAIR_ROUNDS = (Round(7, 3, 12), Round(7, 3, 7))
 _SMOOTHEST, _FINEST = 4.0, 0.25  # mm: the finest reach at no detail and at full detail
 _HAIR_SLACK = 12.0
 _LEANING = 0.1
@@ -90,16 +91,15 @@ class Deformer:
             chosen = samples[np.arange(len(samples) // stage.stride)]
             matches = self._matches(head, chosen, 3 * stage.tolerance * float(slack.max()))
             corner = matches.spots.corners[:, 0]
-            for reach in stage.reaches:
-                gaps, normals, weights = self._gaps(head, matches, stage.tolerance * slack[corner])
-                say = np.maximum(bare[corner], _LEANING * self._leans_in[corner] * (gaps < 0))
-                smoothing = max(reach * finest, reach - 1)
-                weights *= say * self._follows[corner] * stage.stride / smoothing**2
-                loads = self._spread(matches.spots, gaps[:, None] * normals, weights)
-                loads += self._pin_loads(head, *pins)
-                pulls = loads[:, :1] * moves + loads[:, 1:]
-                moves = membrane.solve(stiffness, loads[:, 0], pulls, moves)
-                head = fitted + moves.take(membrane.nodes, axis=0)
+            gaps, normals, weights = self._gaps(head, matches, stage.tolerance * slack[corner])
+            say = np.maximum(bare[corner], _LEANING * self._leans_in[corner] * (gaps < 0))
+            smoothing = max(stage.reach * finest, stage.reach - 1)
+            weights *= say * self._follows[corner] * stage.stride / smoothing**2
+            loads = self._spread(matches.spots, gaps[:, None] * normals, weights)
+            loads += self._pin_loads(head, *pins)
+            pulls = loads[:, :1] * moves + loads[:, 1:]
+            moves = membrane.solve(stiffness, loads[:, 0], pulls, moves)
+            head = fitted + moves.take(membrane.nodes, axis=0)
         return self._folds.smooth_out(self._contacts.resolve(head))
 
     def _pin_loads(self, head: Floats, spots: SurfacePoints, points: Floats) -> Floats:

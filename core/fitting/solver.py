@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from ..arrays import Floats, Ints
 from ..geometry.mesh import dots
 from ..geometry.similarity import Similarity
-from .space import Basis, ShapeSpace
+from .space import ALL_MODES, Basis, Modes, ShapeSpace
 
 _POSE = 7
 _LEVER = 60.0  # mm: makes a turn or a scaling as stiff as a shift
@@ -47,18 +47,19 @@ def step(
     pulls: list[Pulls],
     theta: float,
     *,
+    modes: Modes = ALL_MODES,
     sparsity: float = 0,
     neutral: bool,
 ) -> State:
     """Minimise the weighted squared gaps plus `theta` times the prior, to first order.
 
     `sparsity` weighs a logarithmic penalty that drives small blend shapes to zero.
-    Only the coefficients in the first pull's basis move.
+    Only the leading `modes` move, and every pull's basis must hold them.
     """
-    columns = pulls[0].basis.columns
+    columns = space.columns(modes)
     if neutral:
         columns = columns[columns < space.expression.start]
-    system = np.vstack([_rows(pull, columns) for pull in pulls])
+    system = np.vstack([_rows(pull, modes, neutral) for pull in pulls])
     products = (system.T @ system).astype(float)
     hessian, gradient = products[:-1, :-1], products[-1, :-1]
     now = state.coefficients[columns]
@@ -78,17 +79,15 @@ def step(
     return State(state.pose @ Similarity(turn, growth, change[:3]), coefficients)
 
 
-def _rows(pull: Pulls, columns: Ints) -> Floats:
-    """The weighted Jacobian for the pose and `columns`, with the weighted gaps as a last column."""
+def _rows(pull: Pulls, modes: Modes, neutral: bool) -> Floats:
+    """The weighted Jacobian for the pose and the coefficients, then the weighted gaps."""
     root = np.sqrt(pull.weights).astype(np.float32)[:, None]
     directions = root * pull.directions.astype(np.float32)
     pose = [np.zeros((len(root), _POSE), np.float32)]
     if pull.positions is not None:
         arms = pull.positions.astype(np.float32) / _LEVER
         pose = [directions, np.cross(arms, directions), dots(arms, directions)[:, None]]
-    slopes = pull.basis.slopes(pull.spots, directions)
-    if len(pull.basis.columns) != len(columns):
-        slopes = [np.hstack(slopes)[:, np.searchsorted(pull.basis.columns, columns)]]
+    slopes = pull.basis.slopes(pull.spots, directions, modes)[: -1 if neutral else None]
     return np.concatenate([*pose, *slopes, root * pull.gaps[:, None]], axis=1, dtype=np.float32)
 
 

@@ -41,13 +41,13 @@ class Basis:
         )
         return self.mean + moves.reshape(-1, 3) + self.smooth @ own[k:e].reshape(3, -1).T
 
-    def slopes(self, spots: Ints, directions: Floats) -> list[Floats]:
+    def slopes(self, spots: Ints, directions: Floats, modes: Modes) -> list[Floats]:
         """Blocks of columns: how far each coefficient moves `spots` along `directions` (n, 3)."""
-        smooth = self.smooth.take(spots, axis=0)
+        smooth = self.smooth[spots, : modes[1]]
         return [
-            np.einsum("nd,ndk->nk", directions, self.identity.take(spots, axis=0)),
+            np.einsum("nd,ndk->nk", directions, self.identity[spots, :, : modes[0]]),
             *(smooth * directions[:, [axis]] for axis in range(3)),
-            np.einsum("nd,ndk->nk", directions, self.expression.take(spots, axis=0)),
+            np.einsum("nd,ndk->nk", directions, self.expression[spots]),
         ]
 
 
@@ -81,20 +81,22 @@ class ShapeSpace:
         normal = modes.T @ modes + 1e-2 * np.eye(modes.shape[1])
         return np.linalg.solve(normal, modes.T @ deformation[self.anatomy.probes]).T.ravel()
 
+    def columns(self, modes: Modes) -> Ints:
+        """The coefficients of the leading modes, and of every expression."""
+        numbers = np.arange(self.size)
+        smooth = numbers[self.smooth].reshape(3, -1)[:, : modes[1]].ravel()
+        return np.concatenate(
+            [numbers[self.identity][: modes[0]], smooth, numbers[self.expression]]
+        )
+
     def at_vertices(self, vertices: Ints, modes: Modes = ALL_MODES) -> Basis:
         model, (identity, smooth) = self.model, modes
         fields = self.smooth_modes[vertices, :smooth]
-        numbers = np.arange(self.size)
-        columns = np.r_[
-            numbers[self.identity][:identity],
-            numbers[self.smooth].reshape(3, -1)[:, :smooth].ravel(),
-            numbers[self.expression],
-        ]
         identities, expressions = (
             np.ascontiguousarray(basis.take(vertices, axis=1).transpose(1, 2, 0))
             for basis in (model.identity[:identity], model.expression)
         )
-        return Basis(model.mean[vertices], identities, fields, expressions, columns)
+        return Basis(model.mean[vertices], identities, fields, expressions, self.columns(modes))
 
     def at_spots(self, spots: SurfacePoints) -> Basis:
         corners = self.at_vertices(spots.corners.ravel())
