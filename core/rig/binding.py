@@ -65,11 +65,16 @@ class Binding:
             raise HeadfitError("The head does not lie on this mesh. Register the mesh again.")
         self.openings = {name: self._tie_opening(name, rims[name]) for name in FEATURES}
 
-    def skin_motion(self, motions: Floats, held: Mask) -> Floats:
-        """How the skin follows the head while its `held` nodes stay still."""
+    def skin_motion(self, motions: Floats, held: Mask, extra: Floats | None = None) -> Floats:
+        """How the skin follows the head while its `held` nodes stay still.
+
+        `extra` (n, 3k) is added where the skin is tied to the head.
+        """
         tied = np.flatnonzero(self.on_skin & ~held)
         moved = np.zeros((len(self.rest), 3 * len(motions)), np.float32)
         moved[tied] = _sample(self.spots[tied], motions)
+        if extra is not None:
+            moved[tied] += extra[tied]
         return _by_key(self.graph.fill(moved, (self.on_skin | held) & self.parts.skin))
 
     def add_other_parts(self, moved: Floats, motions: Floats, *, scaling: bool) -> None:

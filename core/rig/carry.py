@@ -41,15 +41,14 @@ def wrap(binding: Binding, measured: Mask, other: Floats) -> ShapeKeys:
     motions = (other - binding.head)[None].astype(np.float32)
     drop = skeleton_of(binding.model).landmark("chin", binding.head)[1] - binding.rest[:, 1]
     on_head = fade(drop, *_NECK) * ~binding.beyond
-    moved = binding.skin_motion(motions, binding.beyond)
 
     exact = binding.spots.on(measured[:, None].astype(float))[:, 0]
     for name, opening in binding.openings.items():
         margin = FEATURES[name].margin
         exact[opening.vertices] *= fade(opening.off_rim, margin, margin / 3)
     landing = _on_smooth_surface(binding.spots, other, binding.normals)
-    misses = (landing - binding.rest - moved[0]) * (exact * binding.on_skin)[:, None]
-    moved[0] += binding.graph.fill(misses, (binding.on_skin | binding.beyond) & binding.parts.skin)
+    misses = landing - binding.rest - binding.spots.on(motions[0])
+    moved = binding.skin_motion(motions, on_head == 0, misses * exact[:, None])
     moved[0] *= on_head[:, None]
 
     for name, opening in binding.openings.items():

@@ -68,7 +68,7 @@ class EdgeGraph:
             pulls = self._spans[free]
             pulls.data = 1 / pulls.data
             system = sparse.diags(np.asarray(pulls.sum(axis=1)).ravel()) - pulls[:, free]
-            solver = splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+            solver = splu(system.tocsc(), "COLAMD", 0, options={"SymmetricMode": True})
             rim = np.unique(pulls.indices[known[pulls.indices]])
             values[free] = solver.solve(pulls[:, rim] @ values[rim])
         return values
