@@ -1,6 +1,6 @@
 """Register Head in Blender beside the core alone, on the sample scan at several sizes.
 
-    PYTHONPATH=tests build/bpy45/bin/python benchmarks/blender.py [--cpu]
+    PYTHONPATH=tests .venv/bin/python benchmarks/blender.py [--cpu]
 
 Blender's time includes reading the scan, making the head and updating the scene.
 """

@@ -112,10 +112,14 @@ def _in_use(obj: bpy.types.Object | None) -> bool:
 
 def _release_deleted_scans(*_: object) -> None:
     """So that a saved file does not keep a face that the user deleted."""
+    released = set()
     for result in filter(is_result, bpy.data.objects):
         for entry in record(result).sources:
             if entry.object is not None and not _in_use(entry.object):
+                released.add(entry.object)
                 entry.object = None
+    # Some versions of Blender leave an unused object out of the file, but not its mesh.
+    bpy.data.batch_remove([obj for obj in released if not obj.users])
 
 
 def results_by_scan(context: bpy.types.Context) -> dict[bpy.types.Object, bpy.types.Object]:
