@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from ..arrays import Floats
-from ..geometry.mesh import dots
+from ..geometry.mesh import dots, lengths
 from ..sampling import Samples
 from .range_map import range_map, rolled
 from .relief import FACE_EXTENT, Relief
@@ -22,6 +22,7 @@ _TRIES = 3  # starts for each training example
 _RIDGE = 8.0
 _HELD_OUT = 0.08
 _GAP_WEIGHT = 0.15
+_HALF_SURE = 25.0  # a squared error in mm
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,18 @@ class Sightings:
 
     points: Floats
     weights: Floats
+
+    def confidence(self, fitted: Floats, points: Floats) -> Floats:
+        """From 0 to 1 for any `points` (n, 3) of a head whose own 68 are `fitted`, in this frame.
+
+        It is that of the nearest sighting: lower where that is vague, far away or at odds with
+        the head.
+        """
+        misses = (fitted - self.points)[COVERED]
+        doubts = 1 / np.maximum(self.weights[COVERED], 1e-3) + 3 * dots(misses, misses)
+        away = lengths(points[:, None] - fitted[COVERED])
+        doubt: Floats = doubts[away.argmin(axis=1)] + away.min(axis=1) / 4
+        return 1 / (1 + doubt / _HALF_SURE)
 
 
 @dataclass(frozen=True, eq=False)

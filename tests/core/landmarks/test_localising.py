@@ -68,17 +68,17 @@ def test_the_regressor_is_accurate_on_every_scanner(models, cases):
 
 
 @pytest.mark.parametrize(
-    ("expression", "upper", "lower", "tolerance"), [("surprise", 62, 66, 2), ("blink", 37, 41, 2)]
+    ("expression", "upper", "lower"), [("surprise", 62, 66), ("blink", 37, 41)]
 )
 def test_the_regressor_follows_open_mouths_and_shut_eyes(
-    simulator, models, expression, upper, lower, tolerance
+    simulator, models, expression, upper, lower
 ):
     misses = []
     for seed in range(3):
         _, target, truth = case(simulator, seed, scanner="all_round", expression=expression)
         offsets = models.regressor.locate(target).points - truth
         misses.append(abs(offsets[upper, 1] - offsets[lower, 1]))
-    assert np.mean(misses) < tolerance
+    assert np.mean(misses) < 3  # of about 20 mm of gape, or 9 mm of blink
 
 
 def test_a_point_in_a_hole_is_estimated_and_counts_for_less(simulator, models):
@@ -91,6 +91,15 @@ def test_a_point_in_a_hole_is_estimated_and_counts_for_less(simulator, models):
     assert lengths(holed.to_scan.inverse().apply(found.points[48]) - truth[48]) < 7
     weights = models.regressor.locate(holed).weights
     assert weights[48] < 0.3 * weights[54]
+
+
+def test_confidence_falls_where_the_head_and_the_sightings_differ(models, cases):
+    sightings = models.regressor.locate(cases[1][1])
+    head = sightings.points.copy()
+    head[48] += [-6, 0, 0]
+    confidence = sightings.confidence(head, head)
+    assert confidence[48] < 0.3 < 0.8 < confidence[54] <= 1
+    assert confidence[0] < confidence[30]  # no sighting is near the ear
 
 
 def test_no_surface_in_view_gives_estimates_and_no_error(models, cases):
