@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Floats
 from .errors import HeadfitError, NoFaceError
 from .finding.finder import FinderNetwork
-from .finding.locate import fix_a_pose, locate_face, pose_from_pins
+from .finding.locate import DOUBTS, fix_a_pose, locate_face, pose_from_pins
 from .fitting.anchors import Anchors
 from .fitting.cover import Cover
 from .fitting.fitter import Fitter
@@ -16,7 +16,7 @@ from .fitting.poisson import QUICK_ROUNDS, ROUNDS, Deformer, Round
 from .fitting.reading import read_off, with_pins
 from .fitting.solver import State
 from .fitting.space import ShapeSpace
-from .fitting.verdict import SEVERAL_FACES, Judge, verdict
+from .fitting.verdict import Judge, verdict
 from .geometry.similarity import Similarity
 from .geometry.surface_points import SurfacePoints
 from .landmarks.localiser import Localiser, localise
@@ -86,7 +86,7 @@ class Registrar:
     def resume(self, scan: Scan, previous: Registration) -> Target:
         """Prepare the scan again, where an earlier result found its face."""
         target = prepare_target(Sampler(scan), previous.to_scan)
-        return replace(target, other_faces=previous.message == SEVERAL_FACES)
+        return replace(target, doubt=previous.message if previous.message in DOUBTS else "")
 
     def fit(
         self, target: Target, settings: Settings = DEFAULTS, pins: Pins = NO_PINS

@@ -37,12 +37,12 @@ class Target(Samples):
     """Even samples of the outer surface, roughly in the head frame, with outward normals.
 
     likeness: how like a face the search found it, up to about 1; 1 if there was no search.
-    other_faces: whether the scan seemed to hold a second face.
+    doubt: the search's reason, if any, for a user to check the result.
     """
 
     to_scan: Similarity
     likeness: float = 1.0
-    other_faces: bool = False
+    doubt: str = ""
 
     @cached_property
     def tree(self) -> cKDTree:

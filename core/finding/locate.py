@@ -18,9 +18,12 @@ from .finder import KEY_POINTS, FinderNetwork, Guess, guesses_by_size
 _PROMISING_ODDS = 1.0
 _ODDS_WEIGHT = 0.015
 _MOST_DOUBTFUL_CHECKS = 14
-_SURE, _PLAUSIBLE = 0.62, 0.44  # a candidate's score
+_SURE, _CONVINCING, _PLAUSIBLE = 0.62, 0.57, 0.44  # a candidate's score
 _USUAL_SIZE_ERROR = 0.15
 _PIN_SPAN = 30.0  # mm
+_SEVERAL_FACES = "The mesh shows more than one face, and one was chosen. Crop away the others."
+_UNLIKE_A_FACE = "Only part of a face was recognised. Check the pose and the landmarks."
+DOUBTS = (_SEVERAL_FACES, _UNLIKE_A_FACE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +51,11 @@ def locate_face(sampler: Sampler, network: FinderNetwork, fitter: Fitter) -> Tar
         raise NoFaceError(NO_FACE)
     to_head = best.to_scan.inverse()
     others = [c for c in checked if lengths(to_head.apply(c.to_scan.translation)) > 120]
-    other_faces = any(candidate.score > _SURE for candidate in others)
-    return replace(
-        prepare_target(sampler, best.to_scan), likeness=best.score, other_faces=other_faces
-    )
+    if any(candidate.score > _SURE for candidate in others):
+        doubt = _SEVERAL_FACES
+    else:
+        doubt = _UNLIKE_A_FACE if best.score < _CONVINCING else ""
+    return replace(prepare_target(sampler, best.to_scan), likeness=best.score, doubt=doubt)
 
 
 def check(sampler: Sampler, guess: Guess, fitter: Fitter) -> Candidate:

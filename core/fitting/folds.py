@@ -44,9 +44,9 @@ class Folds:
             for _ in range(1 + attempt // 2):
                 around = np.unique(self._links[around].indices)
             links = self._links[around]
-            degrees: Floats = links.sum(axis=1)[:, None]
+            averaging = sparse.diags_array(1 / links.sum(axis=1)) @ links
             for _ in range(4 + 4 * attempt):
-                moves[around] = (moves[around] + 3 * (links @ moves) / degrees) / 4
+                moves[around] += 0.75 * (averaging @ moves - moves[around])
             head = self._mean + moves
         return head
 

@@ -26,12 +26,11 @@ _FEATURES = {
 _FEATURE_REACH = 14.0
 _ON_SURFACE = 1.2
 # Limits between right and wrong fits of simulated scans. Lasers often get no return from brows.
-_FACE = 1.35
+_FACE = 0.23
 _SEEN = dict.fromkeys(_FEATURES, 0.68) | {"brows": 0.4}
 _DISCORD = 5.0
 _EXPLAINED = 0.8
-_STRAIN = 1.6
-SEVERAL_FACES = "The mesh shows more than one face, and one was chosen. Crop away the others."
+_STRAIN = 1.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,12 +103,13 @@ def verdict(
     evidence: Evidence, target: Target, *, guided: bool, stylised: bool
 ) -> tuple[Verdict, str]:
     """A head placed by the user's landmarks is never refused, only marked for checking."""
-    if not guided and target.likeness + evidence.explained < _FACE:
+    # The model can be forced onto a lump, but only under strain; half a face takes none.
+    if not guided and target.likeness - min(evidence.strain, 1.6) / 4 < _FACE:
         return "failed", NO_FACE
     if stylised:
         return "check", "The given points do not have human proportions, so the fit is a loose one."
-    if target.other_faces:
-        return "check", SEVERAL_FACES
+    if target.doubt:
+        return "check", target.doubt
     if missing := [part for part, share in evidence.seen.items() if share < _SEEN[part]]:
         parts = ", ".join(missing)
         return "check", f"Hidden, missing or poorly matched, so filled in from the model: {parts}."

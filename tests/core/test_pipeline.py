@@ -107,10 +107,10 @@ def test_the_stages_singly_give_the_same_head(registrar, plain):
     assert np.allclose(shape + plain.deformation, plain.vertices, atol=1e-3)
 
 
-@pytest.mark.parametrize("kind", NON_FACES)
-def test_what_is_not_a_face_gets_no_head(registrar, kind):
+@pytest.mark.parametrize(("kind", "seed"), [*((kind, 0) for kind in NON_FACES), ("blob", 30_000)])
+def test_what_is_not_a_face_gets_no_head(registrar, kind, seed):
     with pytest.raises(NoFaceError, match="No human face"):
-        registrar.register(non_face(kind, 0))
+        registrar.register(non_face(kind, seed))
 
 
 @pytest.mark.parametrize(
