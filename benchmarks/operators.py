@@ -1,11 +1,12 @@
 """Every Blender operator on a small and a large input, in seconds and in registrations.
 
-    PYTHONPATH=tests build/bpy45/bin/python benchmarks/operators.py [--cpu]
+    PYTHONPATH=tests python benchmarks/operators.py [--cpu]
 
 Small is the sample scan (about 150,000 vertices) or 8 heads; large is ten times as much:
 that scan with each triangle cut in nine, or 80 heads.
 One registration is Register Head on the small scan, with the model already loaded. Each time
-includes the scene's update. It runs in a temporary profile, and needs an idle machine or --cpu.
+includes the scene's update. It runs in a temporary profile, and needs bpy, scipy and trimesh, and
+an idle machine or --cpu.
 """
 
 import argparse
