@@ -1,6 +1,7 @@
 """From a scan to a registered head: find the face, fit the model, deform, judge."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from types import MappingProxyType
 
 import numpy as np
@@ -60,7 +61,8 @@ class Registrar:
         self.model = model
         self._finder = finder
         self._space = ShapeSpace(model)
-        self._landmark_models = landmark_models
+        self._localisers = landmark_models.localisers
+        self._sight = lru_cache(maxsize=1)(landmark_models.regressor.locate)
         self._sighted = self._space.at_spots(self._space.anatomy.landmarks)
         self._cover = Cover(self._space)
         self._fitter = Fitter(self._space, self._cover)
@@ -112,12 +114,16 @@ class Registrar:
     ) -> Landmarks:
         """Any set's points on a registered head, or a trained localiser's on its scan."""
         if isinstance(group, LandmarkSet) and registration.settings.landmark_method == "paper":
-            trained = self._landmark_models.localisers.values()
+            trained = self._localisers.values()
             group = next((one for one in trained if one.names == group.names), group)
         if isinstance(group, Localiser):
             found = localise(group, target)
         else:
-            found = read_off(group, registration, target)
+            sightings = self._sight(target)
+            own = registration.to_scan.apply(
+                self._space.anatomy.landmarks.on(registration.vertices)
+            )
+            found = read_off(group, registration, target, sightings, own)
         return with_pins(found, registration.pins)
 
     def _pins(self, pins: Pins, to_scan: Similarity) -> tuple[SurfacePoints, Floats]:
@@ -135,7 +141,7 @@ class Registrar:
             sighted = pinned[0].carried_to(self._sighted)
             settings = replace(settings, expression="neutral", follow_hair=True)
         else:
-            sightings = self._landmark_models.regressor.locate(target)
+            sightings = self._sight(target)
             sighted = Anchors(self._sighted, sightings.points, sightings.weights)
         return _Job(target, settings, dict(pins), [sighted, *pinned], stylised)
 

@@ -11,7 +11,7 @@ from ..geometry.similarity import Similarity
 from ..target import Target
 from .anchors import Anchors
 from .cover import Cover
-from .matching import Front, Probes
+from .matching import Probes, ear_patches, face_patch
 from .seams import Seams
 from .solver import Pulls, State, step
 from .space import ALL_MODES, Modes, ShapeSpace
@@ -57,6 +57,7 @@ _REACHING = (
 )
 _STIFF = (Level(3, 8, 0.2, 3), Level(2, 5, 0.2, 3))
 _FEW, _SAMPLES = 1200, 3500  # scan points matched to the face
+_EAR_SAMPLES = 400
 _REST = 0.5  # the weight of a match away from the face
 _JAW_FOUND, _JAW_BETTER = 0.72, 0.1  # shares of the lower face that lie on the scan
 _GAPE = 22.0  # mm
@@ -72,7 +73,7 @@ class Fitter:
         self._rough = Probes(space, probes[from_face[probes] < 3][:300], _FEW_MODES)
         self._coarse = Probes(space, probes[:700], _SOME_MODES)
         self._rest = Probes(space, probes[from_face[probes] > 8])
-        self._front = Front(space)
+        self._face, self._ears = face_patch(space), ear_patches(space)
         self._seams = Seams(space)
         lower = (from_face[probes] < 3) & (
             space.model.mean[probes, 1] < space.anatomy.mean_landmarks[62, 1]
@@ -138,7 +139,8 @@ class Fitter:
     def _matcher(
         self, target: Target, state: State, count: int, bare: Floats | None = None
     ) -> Matcher:
-        samples = self._front.choose(target, state, count)
+        samples = self._face.choose(target, state, count)
+        ears = [(ear, ear.choose(target, state, _EAR_SAMPLES)) for ear in self._ears]
         mouth_shut = bare is None and self._seams.mouth_is_shut(target, state)
         if bare is None:
             bare = self._cover.bare(target, state)
@@ -146,7 +148,8 @@ class Fitter:
 
         def match(state: State, level: Level) -> list[Pulls]:
             return [
-                self._front.match(samples, state, level.tolerance, bare),
+                self._face.match(samples, state, level.tolerance, bare),
+                *(ear.match(near, state, 2 * level.tolerance, bare) for ear, near in ears),
                 self._rest.match(target, state, 2 * level.tolerance, off_face),
                 self._seams.pulls(state, mouth_shut=mouth_shut),
             ]

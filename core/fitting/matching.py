@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import area_normals, dots, unit_vectors
 from ..geometry.points import neighbours, quick_tree
 from ..sampling import Samples
@@ -15,10 +15,10 @@ from .solver import Pulls, State
 from .space import ALL_MODES, Modes, ShapeSpace
 
 _TURN = 1.5  # mm of distance that count as much as a unit difference of normals
-_EYE_SAY = 0.5
+_EYE_SAY, _EAR_SAY = 0.5, 1.0
 NOISY_NORMALS = 0.2  # the allowance in `conforming` for the normal of one small triangle
 _AREA_A_MATCH = 30.0  # mm2 of face that count as one match
-_FRONT_MARGIN = 14
+_MARGIN = 14
 
 
 def closest_compatible(
@@ -85,33 +85,23 @@ class Probes:
         return float(np.sqrt(weights).sum() / max(len(self._vertices), 1))
 
 
-class Front:
-    """Matches from the scan to the face. Holes and hidden anatomy cannot attract wrong ones."""
+class Patch:
+    """Matches from the scan to a part of the head. Holes and hidden anatomy attract none."""
 
-    def __init__(self, space: ShapeSpace) -> None:
-        model, anatomy = space.model, space.anatomy
-        regions = model.regions
-        inside = (anatomy.from_face < _FRONT_MARGIN) & (
-            regions["skin"] | (anatomy.normals[:, 2] > 0.2)
-        )
-        triangles = model.triangles[inside[model.triangles].all(axis=1)]
+    def __init__(self, space: ShapeSpace, inside: Mask, say: Floats) -> None:
+        """Any vertex `inside` can take a sample, but it pulls only by its `say`; both are (v,)."""
+        triangles = space.model.triangles[inside[space.model.triangles].all(axis=1)]
         self.vertices, corners = np.unique(triangles, return_inverse=True)
         self._triangles = corners.reshape(-1, 3)
         owners = np.repeat(np.arange(len(triangles)), 3)
-        self._gather = sparse.csr_array(
-            (np.ones(corners.size, np.float32), (corners.ravel(), owners))
-        )
+        ones = np.ones(corners.size, np.float32)
+        self._gather = sparse.csr_array((ones, (corners.ravel(), owners)))
         self.basis = space.at_vertices(self.vertices)
-        # Teeth and linings take up the points that lie on them, but say little about the face.
-        oral = regions["mouth_lining"] | ~(regions["skin"] | anatomy.eyes)
-        say = np.where(oral, 0.05, np.where(anatomy.eyes, _EYE_SAY, 1)) * ~regions["scalp"]
-        self._say = (say * np.clip(1.6 - 2 * anatomy.from_face / _FRONT_MARGIN, 0, 1))[
-            self.vertices
-        ].astype(np.float32)
-        self._emphasis = anatomy.emphasis[self.vertices] * (self._say > 0)
+        self._say = say[self.vertices].astype(np.float32)
+        self._emphasis = space.anatomy.emphasis[self.vertices] * (self._say > 0)
 
     def choose(self, target: Target, state: State, count: int) -> Samples:
-        """About `count` samples near the face, more where it has features.
+        """About `count` samples near the patch, more where it has features.
 
         Their areas become their weights in the fit.
         """
@@ -142,3 +132,20 @@ class Front:
         used = np.flatnonzero(trust > 1e-3)
         weights = (trust * samples.areas)[used]
         return Pulls(self.basis, nearest[used], positions[used], normals[used], gaps[used], weights)
+
+
+def face_patch(space: ShapeSpace) -> Patch:
+    regions, anatomy = space.model.regions, space.anatomy
+    outer = regions["skin"] | (anatomy.normals[:, 2] > 0.2)
+    # Teeth and linings take up the samples that lie on them, but say little about the face.
+    oral = regions["mouth_lining"] | ~(regions["skin"] | anatomy.eyes)
+    say = np.where(oral, 0.05, np.where(anatomy.eyes, _EYE_SAY, 1)) * ~regions["scalp"]
+    fading = np.clip(1.6 - 2 * anatomy.from_face / _MARGIN, 0, 1)
+    return Patch(space, outer & (anatomy.from_face < _MARGIN), say * fading)
+
+
+def ear_patches(space: ShapeSpace) -> list[Patch]:
+    """Matched only from the head, an ear would shrink onto the middle of the scan's."""
+    ears = space.model.regions["ears"]
+    inside = space.model.regions["skin"] & (space.anatomy.from_ears < _MARGIN)
+    return [Patch(space, inside, _EAR_SAY * ears)] if ears.any() else []

@@ -2,22 +2,29 @@
 
 import numpy as np
 
-from ..geometry.mesh import lengths
+from ..arrays import Floats
 from ..landmarks.points import Landmarks, LandmarkSet
+from ..landmarks.regression import Sightings
 from ..registration import Pins, Registration
 from ..target import Target
 
 _IN_A_HOLE = 2.0  # mm from the scan
-_FAR_FROM_MODEL = 6.0
 
 
-def read_off(group: LandmarkSet, registration: Registration, target: Target) -> Landmarks:
-    """A point's confidence falls as it leaves the scan, and as the head leaves its model there."""
+def read_off(
+    group: LandmarkSet,
+    registration: Registration,
+    target: Target,
+    sightings: Sightings,
+    own: Floats,
+) -> Landmarks:
+    """`own` (68, 3) are the head's points, in the scan. Confidence also falls off the scan."""
+    to_target = target.to_scan.inverse()
     points = registration.to_scan.apply(group.spots.on(registration.vertices))
-    distances, nearest = target.tree.query(target.to_scan.inverse().apply(points))
+    distances, nearest = target.tree.query(to_target.apply(points))
     off = np.maximum(distances - np.sqrt(target.areas[nearest]), 0)
-    strain = lengths(group.spots.on(registration.deformation))
-    confidence = 1 / (1 + (off / _IN_A_HOLE) ** 2 + (strain / _FAR_FROM_MODEL) ** 2)
+    confidence = sightings.confidence(to_target.apply(own), to_target.apply(points))
+    confidence /= 1 + (off / _IN_A_HOLE) ** 2
     return Landmarks(group.names, points, confidence, off > _IN_A_HOLE)
 
 
