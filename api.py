@@ -25,7 +25,7 @@ from .formats.landmarks.files import read_points, write_points
 from .formats.landmarks.given import Given, pins_on_scan_file
 from .formats.meshes import ScanFile, head_writer, read_scan
 from .formats.models.catalogue import STARTER
-from .formats.models.library import load_model
+from .formats.models.library import load_model, model_for
 from .formats.own_sets import load_set
 from .formats.registration_file import read_registration, write_registration
 from .formats.research.analyses import (
@@ -137,7 +137,7 @@ def register_batch(
 
 def save_head(path: AnyPath, registration: Registration) -> None:
     """The head as .obj or .ply, in the model's vertex order."""
-    head_writer(registrar_for(registration).model).write(Path(path), registration.scan_vertices)
+    head_writer(model_for(registration)).write(Path(path), registration.scan_vertices)
 
 
 def save_landmarks(path: AnyPath, landmarks: Landmarks) -> None:

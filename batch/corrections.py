@@ -8,12 +8,12 @@ import numpy as np
 from ..core.errors import HeadfitError
 from ..core.registration import Registration
 from ..formats.meshes import ScanFile
-from ..formats.registration_file import read_registration, write_registration
+from ..formats.registration_file import read_registration
 from ..formats.results import FIT_SUFFIX, Report, ResultFiles, read_report
 from .inputs import stamp
 from .options import Outputs
 from .sets import remaining_sets
-from .store import check_unedited, store, write_report
+from .store import check_unedited, store
 from .summary import write_summary
 
 _UNMOVED_MM = 0.01
@@ -25,16 +25,6 @@ def open_result(folder: Path, name: str) -> tuple[Path, Registration | None]:
     report = _report(files)
     fitted = report.verdict != "failed" and FIT_SUFFIX in report.files
     return files.scan_of(report), read_registration(files.fit) if fitted else None
-
-
-def accept(folder: Path, name: str) -> None:
-    """Mark the fit as it stands as approved, until its scan, model or settings change."""
-    files, (_, registration) = ResultFiles(folder, name), open_result(folder, name)
-    if registration is None:
-        raise HeadfitError(f"{name} has no fit to accept. Correct it first.")
-    write_registration(files.fit, replace(registration, accepted=True))
-    write_report(files, replace(_report(files), accepted=True))
-    write_summary(folder)
 
 
 def save_correction(folder: Path, name: str, registration: Registration) -> None:

@@ -21,7 +21,7 @@ from running import headfit, write_scan, write_scans  # type: ignore[import-not-
 from headfit import Scan, load_model, register_scan, save_landmarks, save_registration
 from headfit.core.simulation.simulator import Recipe, Simulator
 from headfit.formats.models.catalogue import STARTER, model_path
-from headfit.formats.results import read_results
+from headfit.formats.research.sources import Results
 
 SMALL_STUDY = 12
 
@@ -56,7 +56,7 @@ def on_one_scan(work: Path, triangles: int) -> Commands:
 
 def write_heads(source: Path, folder: Path, count: int) -> None:
     """Two heads for each of many people, mixed from a few real fits, which is quicker."""
-    fits, rng = [fit for _, fit in read_results(source)], np.random.default_rng(0)
+    fits, rng = list(Results(source).values()), np.random.default_rng(0)
     fields = ("identity", "vertices", "deformation")
     stacks = {key: np.array([getattr(fit, key) for fit in fits]) for key in fields}
     for number in range(count):

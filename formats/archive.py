@@ -77,10 +77,6 @@ class ArchiveFormat:
         with self._opened(source) as (header, _):
             yield header
 
-    def read_header(self, source: Path | bytes) -> Header:
-        with self.reading_header(source) as header:
-            return header
-
     @staticmethod
     def has_header(path: Path) -> bool:
         """Whether this is one of Headfit's own files, of any kind, rather than a plain npz."""

@@ -4,15 +4,13 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
 from ..core.errors import HeadfitError
-from ..core.registration import Registration, Verdict
+from ..core.registration import Verdict
 from .archive import DAMAGE
-from .registration_file import read_registration
 
 HEAD_SUFFIX = ".obj"
 FIT_SUFFIX = ".fit.npz"
@@ -120,14 +118,3 @@ def find_results(folder: Path, suffix: str = FIT_SUFFIX) -> list[ResultFiles]:
     """The results in `folder` and its sub-folders that have a file with `suffix`, by name."""
     found = (path.relative_to(folder).as_posix() for path in folder.rglob(f"[!.]*{suffix}"))
     return [ResultFiles(folder, name) for name in sorted(n.removesuffix(suffix) for n in found)]
-
-
-def read_results(folder: Path) -> Iterator[tuple[str, Registration]]:
-    """Each registration under `folder` with its name, read one at a time."""
-    results = find_results(folder)
-    if not results:
-        raise HeadfitError(
-            f"There are no {FIT_SUFFIX} files in {folder}. "
-            "Choose a folder that `headfit register` wrote its results to."
-        )
-    return ((files.name, read_registration(files.fit)) for files in results)

@@ -53,6 +53,8 @@ def refresh(context: bpy.types.Context, folder: Path) -> None:
 
 def open_in_scene(context: bpy.types.Context, folder: Path, name: str) -> bpy.types.Object:
     """Add the scan and its head, upright and life-sized. Returns the head, or a failed scan."""
+    from ..formats.models.library import model_for
+
     path, fit = open_result(folder, name)
     scan = read_scan(path)
     # Blender's coordinates are single precision, so the mesh is kept near its own origin.
@@ -69,8 +71,7 @@ def open_in_scene(context: bpy.types.Context, folder: Path, name: str) -> bpy.ty
     link.folder, link.name, link.origin = str(folder), name, origin.tolist()
     if fit is None:
         return obj
-    model = results.model_for(fit, name)
-    return heads.create_head(context, f"{name}.head", model, fit, Source.as_placed([obj]))
+    return heads.create_head(context, f"{name}.head", model_for(fit), fit, Source.as_placed([obj]))
 
 
 def link_of(result: bpy.types.Object | None) -> Any:

@@ -1,19 +1,21 @@
 """A distance map in the viewport: a coloured copy of the head, drawn in front, and its legend."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import bpy
 import numpy as np
 
 from ..core.analysis.colours import NO_DATA, map_colours
-from . import heads, meshes, results
+from ..core.arrays import Floats
+from . import drawing, heads, meshes, overlay, results
 
 if TYPE_CHECKING:
     from ..core.analysis.maps import DistanceMap
 
 KEY = "headfit_map"
 _STEPS = 32
-_handlers: list[Any] = []
+_painters: list[Callable[[], None]] = []
 
 
 def find_maps(context: bpy.types.Context) -> list[Any]:
@@ -64,47 +66,27 @@ def _draw_legend() -> None:
     shown = [obj[KEY] for obj in context.visible_objects if KEY in obj]
     if not shown or context.space_data.shading.color_type != "VERTEX":
         return
-    import blf
-
-    legend, scale = shown[-1], context.preferences.system.ui_scale
-    limit, texts = legend["limit"], []
+    legend, scale = shown[-1], drawing.ui_scale()
     toolbar = sum(region.width for region in context.area.regions if region.type == "TOOLS")
     origin = np.array([toolbar + 16 * scale, 20 * scale])
-    _draw_bar(origin, scale)
-    for step, value in enumerate(np.linspace(-limit, limit, 5)):
-        texts.append((26, 32 + 40 * step, f"{value:+g} mm" if value else "0"))
-    texts += [(26, 3, "Not scanned"), (0, 216, legend["caption"]), (0, 234, legend["title"])]
-    blf.size(0, 12 * scale)
-    blf.color(0, 1, 1, 1, 1)
-    blf.enable(0, blf.SHADOW)
-    blf.shadow(0, 6, 0, 0, 0, 1)
-    for x, y, text in texts:
-        blf.position(0, origin[0] + x * scale, origin[1] + y * scale, 0)
-        blf.draw(0, text)
-    blf.disable(0, blf.SHADOW)
 
+    def at(x: float, y: float) -> Floats:
+        place: Floats = origin + scale * np.array([x, y])
+        return place
 
-def _draw_bar(origin: Any, scale: float) -> None:
-    import gpu
-    from gpu_extras.batch import batch_for_shader
-
-    colours = np.vstack([NO_DATA, map_colours(np.linspace(-1, 1, _STEPS), 1)])
-    bottoms, heights = np.r_[0, 36 + 5 * np.arange(_STEPS)], np.r_[14, np.full(_STEPS, 5)]
-    across, up = np.array([0, 1, 1, 0, 1, 0]), np.array([0, 0, 1, 0, 1, 1])
-    x, y = np.tile(18 * across, len(colours)), (bottoms[:, None] + heights[:, None] * up).ravel()
-    content: Any = {
-        "pos": (origin + scale * np.column_stack([x, y])).tolist(),
-        "color": np.column_stack([colours, np.ones(len(colours))]).repeat(6, axis=0).tolist(),
-    }
-    shader = gpu.shader.from_builtin("FLAT_COLOR")
-    batch_for_shader(shader, "TRIS", content).draw(shader)
+    drawing.box(at(0, 0), at(18, 14), (*NO_DATA, 1))
+    for step, colour in enumerate(map_colours(np.linspace(-1, 1, _STEPS), 1)):
+        drawing.box(at(0, 36 + 5 * step), at(18, 41 + 5 * step), (*colour, 1))
+    for step, value in enumerate(np.linspace(-legend["limit"], legend["limit"], 5)):
+        drawing.text(at(26, 32 + 40 * step), f"{value:+g} mm" if value else "0", 12)
+    drawing.text(at(26, 3), "Not scanned", 12)
+    drawing.text(at(0, 216), legend["caption"], 12)
+    drawing.text(at(0, 234), legend["title"], 12)
 
 
 def add_legend() -> None:
-    _handlers.append(
-        bpy.types.SpaceView3D.draw_handler_add(_draw_legend, (), "WINDOW", "POST_PIXEL")
-    )
+    _painters.append(overlay.add_painter(_draw_legend))
 
 
 def remove_legend() -> None:
-    bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+    _painters.pop()()

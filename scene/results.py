@@ -54,19 +54,9 @@ def store(result: bpy.types.Object, registration: Registration) -> None:
 
 
 def model_of(result: bpy.types.Object) -> "MorphableModel":
-    return model_for(registration_of(result), result.name)
+    from ..formats.models.library import model_for
 
-
-def model_for(registration: Registration, name: str) -> "MorphableModel":
-    from ..formats.models.library import find_model
-
-    model = find_model(registration.model_hash)
-    if model is None:
-        raise HeadfitError(
-            f"{name} was made with a model that is not installed here "
-            f"({registration.model_name}). Add that model, or register the scan again."
-        )
-    return model
+    return model_for(registration_of(result))
 
 
 def registrar_of(result: bpy.types.Object) -> "Registrar":

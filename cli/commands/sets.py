@@ -63,15 +63,15 @@ def mark(args: argparse.Namespace) -> int:
     """tie points on one registered scan to the model, and so to every other"""
     from ...core.landmarks.marking import mark_points
     from ...core.scan import Scan
-    from ...formats.engine import registrar_for
     from ...formats.landmarks.files import read_points
     from ...formats.landmarks.given import place_points
+    from ...formats.models.library import model_for
     from ...formats.own_sets import save_marked_set
     from ...formats.registration_file import read_registration
     from ...formats.results import FIT_SUFFIX
 
     registration = read_registration(args.fit)
-    model = registrar_for(registration).model
+    model = model_for(registration)
     file = read_points(args.points, args.fit.name.removesuffix(FIT_SUFFIX))
     placed = place_points(file, Scan(registration.scan_vertices, model.triangles))
     marked = mark_points(model, registration, placed.names, placed.points)

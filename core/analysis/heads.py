@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import HeadfitError
-from ..geometry.mesh import area_normals, lengths
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from ..registration import Registration
@@ -52,12 +51,6 @@ def region_mask(model: MorphableModel, region: str) -> Mask:
     if region not in REGION_CHOICES:
         raise HeadfitError(f"Unknown region {region!r}. Use one of: {', '.join(REGION_CHOICES)}.")
     return model.regions["face" if region == "face" else "exposed"]
-
-
-def vertex_areas(model: MorphableModel) -> Floats:
-    """The surface (v,) that each vertex of the mean head stands for."""
-    doubled = lengths(area_normals(model.mean.astype(float), model.triangles))
-    return np.bincount(model.triangles.ravel(), doubled.repeat(3), len(model.mean)) / 6
 
 
 def lies_on(spots: SurfacePoints, mask: Mask) -> Mask:

@@ -15,7 +15,6 @@ from ..arrays import Floats, Ints
 from ..geometry.mesh import dots, vertex_normals
 from ..model.morphable import MorphableModel
 from ..registration import Registration
-from .heads import vertex_areas
 
 _SAMPLES = 800
 _NOISE = 0.1  # mm at each sample
@@ -59,6 +58,6 @@ def _regression(model: MorphableModel) -> tuple[Ints, Floats, Floats]:
 def _face_samples(model: MorphableModel) -> Ints:
     """Spread over the face, a little denser where the mesh is."""
     face = np.flatnonzero(model.regions["face"])
-    running = np.cumsum(vertex_areas(model)[face] ** 0.7)
+    running = np.cumsum(model.vertex_areas[face] ** 0.7)
     steps = (np.arange(_SAMPLES) + 0.5) / _SAMPLES * running[-1]
     return np.unique(face[np.searchsorted(running, steps)])

@@ -4,21 +4,22 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
 from ..geometry.closest import ClosestPoints
 from ..geometry.mesh import dots, lengths, vertex_normals
+from ..geometry.points import quick_tree
 from ..geometry.similarity import Similarity, fit_similarity
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..scan import Scan
-from .heads import check_model, lies_on, real_scale, region_mask, size_label, vertex_areas
+from .heads import check_model, lies_on, real_scale, region_mask, size_label
 
 _REACH = 25.0  # mm: scan surface further from the head than this is not mapped
 _SMALLEST_HOLE = 6.0  # mm, in a point cloud
+_DENSE = 500_000  # points round the head, past which triangles add nothing but time
 _MIRROR = np.array([-1.0, 1.0, 1.0])
 _ALIGNMENT_ROUNDS = 8
 _ENOUGH = 20  # vertices to align on
@@ -92,11 +93,7 @@ def head_to_scan(
     shown = region_mask(model, region)
     vertices = head.vertices[shown].astype(float)
     normals = vertex_normals(head.vertices, model.triangles)[shown]
-    points = head.to_scan.inverse().apply(scan.points)
-    if len(scan.triangles):
-        gaps, slack = _gaps_to_mesh(vertices, points, scan), 0.3
-    else:
-        gaps, slack = _gaps_to_cloud(vertices, points)
+    gaps, slack = _gaps(vertices, head.to_scan.inverse().apply(scan.points), scan.triangles)
     heights = dots(gaps, normals)
     # The nearest spot of a hole's rim lies to the side, not above or below.
     facing = lengths(gaps - heights[:, None] * normals) <= slack + np.abs(heights)
@@ -119,7 +116,7 @@ def _relief(
             "The two sides of the comparison have no scanned part of the face in common. "
             "Use scans that show more of the face."
         )
-    aligned = _alignment(other[face], vertices[face], vertex_areas(model)[face], scaling).apply(
+    aligned = _alignment(other[face], vertices[face], model.vertex_areas[face], scaling).apply(
         other
     )
     heights = dots(vertices - aligned, vertex_normals(vertices, model.triangles))
@@ -148,19 +145,21 @@ def _opposite_spots(model: MorphableModel) -> SurfacePoints:
     return surface.query(mirrored)[0]
 
 
-def _gaps_to_mesh(vertices: Floats, points: Floats, scan: Scan) -> Floats:
+def _gaps(vertices: Floats, points: Floats, triangles: Ints) -> tuple[Floats, float]:
+    """The way (n, 3) from the scan to each vertex, and how far sideways that may be off."""
     low, high = vertices.min(axis=0) - _REACH, vertices.max(axis=0) + _REACH
     outside = np.packbits(np.hstack([points < low, points > high]), axis=1)[:, 0]
-    near = scan.triangles[np.bitwise_and.reduce(outside[scan.triangles], axis=1) == 0]
+    if not len(triangles) or np.count_nonzero(outside == 0) > _DENSE:
+        return _gaps_to_cloud(vertices, points)
+    near = triangles[np.bitwise_and.reduce(outside[triangles], axis=1) == 0]
     if not len(near):
-        return np.full_like(vertices, np.nan)
-    gaps: Floats = vertices - ClosestPoints(points, near).query(vertices)[0].on(points)
-    return gaps
+        return np.full_like(vertices, np.nan), 0
+    return vertices - ClosestPoints(points, near).query(vertices)[0].on(points), 0.3
 
 
 def _gaps_to_cloud(vertices: Floats, points: Floats) -> tuple[Floats, float]:
     """Gaps to the centre of the three nearest points, and the spacing of those points."""
-    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    tree = quick_tree(points)
     nearest = points[tree.query(vertices, [1, 2, 3][: len(points)])[1]]
     spans = lengths(nearest - np.roll(nearest, 1, axis=1)).max(axis=1)
     spacing = float(np.median(spans))

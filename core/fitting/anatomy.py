@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..geometry.mesh import area_normals, lengths, vertex_normals
+from ..geometry.mesh import vertex_normals
 from ..geometry.points import neighbours, quick_tree, spread_out, voxel_means
 from ..landmarks.names import MULTI_PIE
 from ..model.morphable import MorphableModel
@@ -12,7 +12,7 @@ _PROBES = 1800
 _EMPHASIS = 3.0
 
 
-class Anatomy:
+class FitAnatomy:
     """Per-vertex quantities (v,) of the mean head.
 
     from_face, from_features, from_ears: millimetres to the face; to the eyes, nostrils and lips;
@@ -28,8 +28,7 @@ class Anatomy:
         self.landmarks = model.landmark_sets[MULTI_PIE].spots
         self.mean_landmarks = self.landmarks.on(mean).astype(np.float32)
         self.normals = vertex_normals(mean, model.triangles)
-        thirds = np.repeat(lengths(area_normals(mean, model.triangles)) / 6, 3)
-        self.areas = np.bincount(model.triangles.ravel(), thirds, len(mean)).astype(np.float32)
+        self.areas = model.vertex_areas.astype(np.float32)
         self.eyes = regions["eye_left"] | regions["eye_right"]
         self.from_face = _distance(mean, regions["face"])
         self.from_ears = _distance(mean, regions["ears"])

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..geometry.points import spread_out
 from ..model.morphable import MorphableModel
-from .anatomy import Anatomy
+from .anatomy import FitAnatomy
 
 _MODES = 56
 # Correlation length and deviation, in millimetres.
@@ -17,7 +17,7 @@ _NECK = (70.0, 8.0)
 _MIRROR = np.array([-1, 1, 1], np.float32)
 
 
-def smooth_modes(model: MorphableModel, anatomy: Anatomy) -> tuple[Floats, Mask]:
+def smooth_modes(model: MorphableModel, anatomy: FitAnatomy) -> tuple[Floats, Mask]:
     """Scalar fields (v, m) in millimetres, strongest first, and which are even from left to right.
 
     They are the leading modes of a Gaussian process, and each moves the head along all three axes.

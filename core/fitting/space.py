@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
-from .anatomy import Anatomy
+from .anatomy import FitAnatomy
 from .expression_prior import blend_shape_precision
 from .smooth_modes import smooth_modes
 
@@ -56,7 +56,7 @@ class ShapeSpace:
 
     def __init__(self, model: MorphableModel) -> None:
         self.model = model
-        self.anatomy = Anatomy(model)
+        self.anatomy = FitAnatomy(model)
         self.smooth_modes, even = smooth_modes(model, self.anatomy)
         k, m, e = len(model.identity), len(even), len(model.expression)
         self.size = k + 3 * m + e

@@ -15,11 +15,6 @@ class Similarity:
     scale: float = 1.0
     translation: Floats = field(default_factory=lambda: np.zeros(3))
 
-    @classmethod
-    def from_matrix(cls, matrix: Floats) -> "Similarity":
-        scale = float(np.cbrt(np.linalg.det(matrix[:3, :3])))
-        return cls(matrix[:3, :3] / scale, scale, matrix[:3, 3].copy())
-
     @property
     def matrix(self) -> Floats:
         matrix = np.eye(4)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
-from ..geometry.mesh import fan_triangles
+from ..geometry.mesh import area_normals, fan_triangles, lengths
 from ..geometry.surface_points import SurfacePoints
 from ..landmarks.points import LandmarkSet
 
@@ -69,6 +69,12 @@ class MorphableModel:
     @cached_property
     def triangles(self) -> Ints:
         return fan_triangles(self.polygon_sizes, self.polygon_corners)
+
+    @cached_property
+    def vertex_areas(self) -> Floats:
+        """The surface (v,) that each vertex of the mean head stands for."""
+        doubled = lengths(area_normals(self.mean.astype(float), self.triangles))
+        return np.bincount(self.triangles.ravel(), doubled.repeat(3), len(self.mean)) / 6
 
     def shape(self, identity: Floats, expression: Floats | None = None) -> Floats:
         """The vertices (v, 3) for coefficients (k,) and (e,)."""

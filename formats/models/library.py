@@ -3,11 +3,13 @@
 from functools import lru_cache
 from pathlib import Path
 
+from ...core.errors import HeadfitError
 from ...core.model.morphable import MorphableModel
+from ...core.registration import Registration
 from .catalogue import STARTER, existing_path, home, installed, name_of, vacant_path
 from .model_file import read_model, write_model
 
-__all__ = ["find_model", "home", "install_model", "installed", "load_model"]
+__all__ = ["find_model", "home", "install_model", "installed", "load_model", "model_for"]
 
 
 def load_model(name: str = STARTER) -> MorphableModel:
@@ -21,6 +23,17 @@ def find_model(content_hash: str) -> MorphableModel | None:
         if not entry.problem and entry.content_hash == content_hash:
             return _load(entry.path)
     return None
+
+
+def model_for(registration: Registration) -> MorphableModel:
+    """The very model that made this head, whatever it is now called."""
+    if (model := find_model(registration.model_hash)) is None:
+        raise HeadfitError(
+            f"The head was registered with the model {registration.model_name!r} "
+            f"({registration.model_hash[:8]}), which is not installed. Add that model, or register "
+            "the scan again."
+        )
+    return model
 
 
 def install_model(model: MorphableModel, name: str, *, replace: bool = False) -> Path:

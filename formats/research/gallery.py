@@ -187,7 +187,7 @@ class Gallery:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(0o600)
             with (
-                closing(sqlite3.connect(self.path, 60, isolation_level=None)) as database,
+                closing(sqlite3.connect(self.path, timeout=60, isolation_level=None)) as database,
                 database,
             ):
                 for setting in ("trusted_schema = 0", "foreign_keys = 1", "secure_delete = 1"):

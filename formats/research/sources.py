@@ -8,7 +8,7 @@ from ...core.analysis.heads import Heads, with_unit
 from ...core.errors import HeadfitError
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
-from ..models.library import find_model
+from ..models.library import model_for
 from ..registration_file import read_registration
 from ..results import FIT_SUFFIX, REPORT_SUFFIX, ResultFiles, find_results, read_report
 
@@ -78,10 +78,4 @@ def failed_scans(heads: Heads) -> dict[str, str]:
 def model_of(heads: Heads | Registration) -> MorphableModel:
     """The installed model of the first head. Each analysis checks the others against it."""
     head = heads if isinstance(heads, Registration) else next(iter(heads.values()))
-    if (model := find_model(head.model_hash)) is None:
-        raise HeadfitError(
-            f"The heads were registered with the model {head.model_name!r} "
-            f"({head.model_hash[:8]}), which is not installed. Add that model, or register the "
-            "scans again with one that is."
-        )
-    return model
+    return model_for(head)

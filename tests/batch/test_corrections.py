@@ -1,11 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from harness.batches import csv_points, true_landmarks, write_scan
 
-from headfit import HeadfitError, Options, Settings, register_batch, register_scan
-from headfit.batch.corrections import accept, open_result, save_correction
+from headfit import Options, Settings, register_batch, register_scan
+from headfit.batch.corrections import open_result, save_correction
 from headfit.batch.summary import SUMMARY_NAME
 
 NAME = "visit 2/bo"
@@ -37,7 +36,9 @@ def test_a_correction_outlives_later_runs(study):
 
 
 def test_acceptance_lasts_as_long_as_the_fit(study):
-    accept(study / "out", NAME)
+    save_correction(
+        study / "out", NAME, replace(open_result(study / "out", NAME)[1], accepted=True)
+    )
     assert again(study).accepted
     assert again(study, unit="mm").accepted
     registration = open_result(study / "out", NAME)[1]
@@ -45,12 +46,5 @@ def test_acceptance_lasts_as_long_as_the_fit(study):
     assert not again(study, detail=0.2).accepted
 
 
-def test_saving_an_accepted_head_is_accepting_it(study):
-    registration = open_result(study / "out", NAME)[1]
-    save_correction(study / "out", NAME, replace(registration, accepted=True))
-    assert again(study).accepted
-
-
-def test_a_failure_cannot_be_accepted(study):
-    with pytest.raises(HeadfitError, match="no fit"):
-        accept(study / "out", "cut")
+def test_a_failure_opens_without_a_fit(study):
+    assert open_result(study / "out", "cut")[1] is None

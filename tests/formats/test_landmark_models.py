@@ -18,7 +18,8 @@ from headfit.formats.models.library import load_model
 
 
 def test_the_shipped_models_were_trained_on_this_starter():
-    assert FORMAT.read_header(SHIPPED)["fingerprint"] == fingerprint(load_model())
+    with FORMAT.reading_header(SHIPPED) as header:
+        assert header["fingerprint"] == fingerprint(load_model())
 
 
 def test_a_file_is_rewritten_unchanged(tmp_path):

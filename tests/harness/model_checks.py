@@ -3,7 +3,8 @@
 import numpy as np
 
 from headfit.core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, PAPER
-from headfit.core.model.norms import NORMS
+
+from .norms import NORMS
 
 
 def norm_scores(model):

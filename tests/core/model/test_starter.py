@@ -85,3 +85,8 @@ def test_eyes_stay_round_when_they_turn(starter):
     assert turned[rest[:, 2].argmax(), 0] < turned[:, 0].mean() - 2
     ratios = lengths(turned - turned.mean(axis=0)) / lengths(rest - rest.mean(axis=0))
     assert np.ptp(ratios) < 0.02
+
+
+def test_the_released_starter_stays_available():
+    """Stored heads and galleries name their model by this hash. A new starter ships beside it."""
+    assert load_model().content_hash.startswith("5f3679ab7c4d")
