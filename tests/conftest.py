@@ -29,8 +29,8 @@ def pytest_configure(config):
 
 
 def pytest_sessionfinish(exitstatus):
-    """The bpy 4.5 wheel hangs at exit if a failed test's traceback still holds on to it."""
-    if IN_BLENDER and exitstatus:
+    """The bpy 4.5 wheel hangs at exit if anything, such as a traceback, still holds on to it."""
+    if IN_BLENDER:
         atexit.register(os._exit, exitstatus)
         atexit.register(sys.stdout.flush)
 
