@@ -105,7 +105,7 @@ def _in_sight(points: Floats, normals: Floats, view: Floats) -> Mask:
     column, row, depth = np.array([right, np.cross(view, right), view]) @ points.T
     column, row = (np.clip(a / _PIXEL + _PIXELS / 2, 0, _PIXELS - 1) for a in (column, row))
     pixel = row.astype(np.intp) * _PIXELS + column.astype(np.intp)
-    nearest, owners = np.full(_PIXELS**2, -np.inf, np.float32), np.zeros(_PIXELS**2, np.intp)
+    nearest, owners = np.full(_PIXELS**2, -np.inf, depth.dtype), np.zeros(_PIXELS**2, np.intp)
     np.maximum.at(nearest, pixel, depth)
     behind = nearest.take(pixel) - depth
     owners[pixel[behind == 0]] = np.flatnonzero(behind == 0)

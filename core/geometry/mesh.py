@@ -17,7 +17,7 @@ def lengths(vectors: Floats) -> Floats:
 
 def unit_vectors(vectors: Floats) -> Floats:
     """Zero vectors stay zero."""
-    return vectors / np.maximum(lengths(vectors), 1e-30)[..., None]
+    return vectors / np.maximum(lengths(vectors)[..., None], 1e-30)
 
 
 def sum_by(index: Ints, values: Floats, count: int) -> Floats:
