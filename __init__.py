@@ -27,8 +27,8 @@ def __getattr__(name: str) -> object:
     from importlib import import_module
     from importlib.util import find_spec
 
-    # Blender probes for `bl_info`, and `from . import x` for submodules: neither may load the API.
-    if not name.startswith(("_", "bl_")) and find_spec(f"{__name__}.{name}") is None:
+    # Blender probes for hooks, and `from . import x` for submodules: neither needs the API.
+    if __name__ == "headfit" and name[:1] != "_" and find_spec(f"headfit.{name}") is None:
         api = import_module(".api", __name__)
         if name in api.__all__:
             return getattr(api, name)

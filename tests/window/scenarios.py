@@ -172,10 +172,10 @@ def exporting_through_the_file_browser(window):
     yield
     yield
     (browser,) = (area for area in window.window.screen.areas if area.type == "FILE_BROWSER")
-    side = next(region for region in browser.regions if region.type == "TOOL_PROPS")
     with tempfile.TemporaryDirectory() as folder:
         browser.spaces.active.params.directory = folder.encode()
-        menu = side.x + side.width - 50, side.y + side.height - 64
+        yield
+        menu = window.window.width - 60, window.window.height - 115  # Format
         yield from window.click(menu)
         yield from window.screenshot(picture("browser"))
         yield from window.send("P", "PRESS", menu, unicode="p")
