@@ -30,6 +30,7 @@ DOUBTS = (_SEVERAL_FACES, _UNLIKE_A_FACE)
 class Candidate:
     """A guess after a quick fit: the pose, and how much of a face lies there, from 0 to about 1."""
 
+    guess: Guess
     to_scan: Similarity
     score: float
 
@@ -49,6 +50,10 @@ def locate_face(sampler: Sampler, network: FinderNetwork, fitter: Fitter) -> Tar
     best = max(checked, key=lambda candidate: candidate.score, default=None)
     if best is None or best.score < _PLAUSIBLE:
         raise NoFaceError(NO_FACE)
+    if best.score < _CONVINCING:
+        # A shut mouth covers little of a wide laugh. Opening it gains nothing on a lump.
+        laughing = check(sampler, best.guess, fitter, gaping=True)
+        best = max(best, laughing, key=lambda candidate: candidate.score)
     to_head = best.to_scan.inverse()
     others = [c for c in checked if lengths(to_head.apply(c.to_scan.translation)) > 120]
     if any(candidate.score > _SURE for candidate in others):
@@ -58,14 +63,14 @@ def locate_face(sampler: Sampler, network: FinderNetwork, fitter: Fitter) -> Tar
     return replace(prepare_target(sampler, best.to_scan), likeness=best.score, doubt=doubt)
 
 
-def check(sampler: Sampler, guess: Guess, fitter: Fitter) -> Candidate:
+def check(sampler: Sampler, guess: Guess, fitter: Fitter, *, gaping: bool = False) -> Candidate:
     to_scan = fit_similarity(fitter.space.anatomy.mean_landmarks[KEY_POINTS], guess.key_points)
     if (target := glimpse(sampler, to_scan)) is None:
-        return Candidate(to_scan, 0)
-    state, cover = fitter.rough(target, [])
+        return Candidate(guess, to_scan, 0)
+    state, cover = fitter.rough(target, [], gaping=gaping)
     drift = max(abs(np.log(state.pose.scale)) - _USUAL_SIZE_ERROR, 0)
     score = cover - drift + _ODDS_WEIGHT * np.clip(guess.odds, -3, 8)
-    return Candidate(to_scan @ state.pose, float(score))
+    return Candidate(guess, to_scan @ state.pose, float(score))
 
 
 def fix_a_pose(on_model: Floats, on_scan: Floats) -> bool:

@@ -81,13 +81,15 @@ class Fitter:
         self._jaw = Probes(space, probes[lower][:200])
         self._jaw_open = _jaw_opening(space)
 
-    def rough(self, target: Target, anchors: list[Anchors]) -> tuple[State, float]:
+    def rough(
+        self, target: Target, anchors: list[Anchors], *, gaping: bool = False
+    ) -> tuple[State, float]:
         """A quick fit to samples with unsigned normals, and the share of the face they cover."""
 
         def match(state: State, level: Level) -> list[Pulls]:
             return [self._rough.match(target, state, level.tolerance, None)]
 
-        state = self._descend(self._start(), _ROUGH, match, anchors, neutral=True)
+        state = self._descend(self._start(gaping), _ROUGH, match, anchors, neutral=not gaping)
         return state, self._rough.share_on(target, state, 2.0)
 
     def fit(self, target: Target, anchors: list[Anchors], *, neutral: bool) -> State:
@@ -97,9 +99,8 @@ class Fitter:
         on_scan = self._jaw.share_on(target, state, 1.5)
         if on_scan < _JAW_FOUND and not neutral:
             # From a shut mouth, closest points never open the jaw, and the sightings can miss it.
-            gaping = State(Similarity(), self._jaw_open)
             others = [group.above_the_mouth() for group in anchors]
-            opened = self._approach(target, gaping, others, neutral=False)
+            opened = self._approach(target, self._start(gaping=True), others, neutral=False)
             if self._jaw.share_on(target, opened, 1.5) > on_scan + _JAW_BETTER:
                 state, anchors = opened, others
         match = self._matcher(target, state, _SAMPLES)
@@ -133,8 +134,8 @@ class Fitter:
         match = self._matcher(target, state, _FEW, self._cover.perhaps_bare(target, state))
         return self._descend(state, _MEDIUM, match, anchors, neutral=neutral)
 
-    def _start(self) -> State:
-        return State(Similarity(), np.zeros(self.space.size))
+    def _start(self, gaping: bool = False) -> State:
+        return State(Similarity(), self._jaw_open if gaping else np.zeros(self.space.size))
 
     def _matcher(
         self, target: Target, state: State, count: int, bare: Floats | None = None

@@ -210,3 +210,9 @@ def test_another_models_result_is_refused(registrar, plain):
     target = registrar.resume(simulated().scan, plain)
     with pytest.raises(HeadfitError, match="another model"):
         registrar.refine(target, replace(plain, model_hash="other"))
+
+
+@pytest.mark.parametrize("seed", [5, 9, 11])
+def test_a_wide_laugh_is_recognised_as_a_whole_face(registrar, seed):
+    recipe = Recipe(scanner="range", expression="laugh", props=(), spread=1.4)
+    assert registrar.locate(Simulator(registrar.model).scan(seed, recipe).scan).doubt == ""
