@@ -72,10 +72,7 @@ class HEADFIT_OT_list_results(Operator):
     bl_idname = "headfit.list_results"
     bl_label = "List Results"
     bl_options = set()
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return _needs_results_folder(context)
+    unavailable = staticmethod(_needs_results_folder)
 
     def run(self, context: bpy.types.Context) -> None:
         folder = absolute(properties.options(context).batch_results)

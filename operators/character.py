@@ -15,9 +15,7 @@ from .registering import chosen_registrar
 class _OnHeads(LongOperator):
     """Changes each selected head in turn, once all of them are known to allow it."""
 
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_head(context)
+    unavailable = staticmethod(needs_head)
 
     def change(self, head: bpy.types.Object) -> None:
         raise NotImplementedError

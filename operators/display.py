@@ -23,10 +23,7 @@ class HEADFIT_OT_show(Operator):
             ("HEAD", "Head", "Hide the scan"),
         ),
     )
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_active_head(context)
+    unavailable = staticmethod(needs_active_head)
 
     def run(self, context: bpy.types.Context) -> None:
         shown: list[bpy.types.Object] = []

@@ -40,10 +40,7 @@ class HEADFIT_OT_export_head(SavesFiles, LongOperator):
     face_only: BoolProperty(
         name="Face Only", description="Leave out the skull, ears, neck and mouth. OBJ and PLY"
     )
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_head(context)
+    unavailable = staticmethod(needs_head)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
         chosen = results.selected_heads(context)

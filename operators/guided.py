@@ -103,10 +103,7 @@ class HEADFIT_OT_guided(_Clicks):
     bl_idname = "headfit.guided"
     bl_label = "Register by Clicking"
     status = "Click the point shown. Turn the view as usual"
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_scan(context)
+    unavailable = staticmethod(needs_scan)
 
     def prepare(self, context: bpy.types.Context) -> tuple[Source, Floats]:
         self._job, self._registrar = jobs.only_job(context), chosen_registrar(context)
@@ -159,10 +156,7 @@ class HEADFIT_OT_mark_point(_Clicks):
     bl_idname = "headfit.mark_point"
     bl_label = "Mark Point"
     status = "Click the spot to mark. Esc cancels"
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_result(context)
+    unavailable = staticmethod(needs_result)
 
     def prepare(self, context: bpy.types.Context) -> tuple[Source, Floats]:
         self._result = results.selected_results(context)[-1]

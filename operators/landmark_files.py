@@ -33,10 +33,7 @@ class HEADFIT_OT_export_landmarks(SavesFiles, Operator):
     frame: EnumProperty(
         name="Coordinates", description="What the numbers are measured in", items=frames.FRAMES
     )
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_result(context)
+    unavailable = staticmethod(needs_result)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
         chosen = results.selected_results(context)
@@ -81,10 +78,7 @@ class HEADFIT_OT_import_landmarks(Operator):
             ("EMPTIES", "Empties", "Only place them, whatever they are"),
         ),
     )
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_scan(context)
+    unavailable = staticmethod(needs_scan)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
         return browse(self, context)

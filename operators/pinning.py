@@ -60,10 +60,7 @@ class HEADFIT_OT_pin_landmark(Operator):
 
     name: StringProperty(name="Name", description="The landmark's name")
     location: FloatVectorProperty(name="Location", description="Where to pin it, in the world")
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_result(context)
+    unavailable = staticmethod(needs_result)
 
     def run(self, context: bpy.types.Context) -> None:
         result = results.selected_results(context)[-1]

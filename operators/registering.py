@@ -39,10 +39,7 @@ class _Step(LongOperator):
     """Runs `solve` on each selected scan. One that fails does not stop the others."""
 
     makes_head: ClassVar[bool] = True
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_scan(context)
+    unavailable = staticmethod(needs_scan)
 
     def todo(self, context: bpy.types.Context) -> list[jobs.Job]:
         return jobs.selected_jobs(context)
@@ -176,10 +173,7 @@ class HEADFIT_OT_set_unit(Operator):
         description="Skip selected scans that this unit would not make life-sized",
         options={"SKIP_SAVE"},
     )
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_result(context)
+    unavailable = staticmethod(needs_result)
 
     def run(self, context: bpy.types.Context) -> None:
         chosen = results.selected_results(context)

@@ -17,10 +17,7 @@ class HEADFIT_OT_reset_shape(Operator):
 
     bl_idname = "headfit.reset_shape"
     bl_label = "Reset Shape"
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_active_head(context)
+    unavailable = staticmethod(needs_active_head)
 
     def run(self, context: bpy.types.Context) -> None:
         from ..scene.rig.shaping import reset_sliders
@@ -81,10 +78,7 @@ class HEADFIT_OT_align_upright(LongOperator):
         "Move, turn and scale the scan so that its head is at the origin, upright, life-sized "
         "and facing front"
     )
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return needs_scan(context)
+    unavailable = staticmethod(needs_scan)
 
     def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
         from ..scene.rig.upright import align
