@@ -1,7 +1,9 @@
 """Shared fixtures. Where bpy can be imported, the tests run against the enabled extension."""
 
 import atexit
+import lzma
 import os
+import shutil
 import sys
 import tempfile
 from importlib.util import find_spec
@@ -50,3 +52,14 @@ def bpy():
 
     bpy.ops.wm.read_homefile(use_empty=True)
     return bpy
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    """A copy of what the first release stored, with its data folder in use."""
+    folder = shutil.copytree(Path(__file__).parent / "stored" / "v1", tmp_path / "stored")
+    for packed in list(folder.rglob("*.xz")):
+        packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
+        packed.unlink()
+    monkeypatch.setenv("HEADFIT_HOME", str(folder / "home"))
+    return folder

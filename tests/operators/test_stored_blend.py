@@ -1,0 +1,46 @@
+"""A .blend file of the first release opens whole, and its head can be worked on."""
+
+import numpy as np
+import pytest
+from harness.scenes import select, world_landmarks, world_vertices
+
+from headfit.scene import landmarks, results
+
+
+@pytest.fixture
+def head(bpy, stored):
+    bpy.ops.wm.open_mainfile(filepath=str(stored / "pinned.blend"))
+    select(bpy.data.objects["scan.head"])
+    return bpy.data.objects["scan.head"]
+
+
+@pytest.fixture
+def truth(stored):
+    return np.loadtxt(stored / "first.truth.csv", delimiter=",")
+
+
+def test_the_head_keeps_its_fit_scan_options_and_points(bpy, head, truth):
+    fit = results.registration_of(head)
+    assert (fit.verdict, fit.settings.unit) == ("good", "mm")
+    assert [fit.settings.detail, bpy.context.scene.headfit.detail] == pytest.approx([0.7, 0.7])
+    assert np.allclose(fit.pins["nose_tip"], truth[30], atol=0.01)
+    assert results.source_of(head).objects == (bpy.data.objects["scan"],)
+    assert landmarks.shown(bpy.context, head).names == ("corner",)
+    assert np.linalg.norm(world_landmarks(head) - truth[36]) < 0.5
+
+
+def test_its_slider_goes_back_to_the_fit(head):
+    fitted = results.registration_of(head).scan_vertices
+    assert np.abs(world_vertices(head) - fitted).max() > 0.5
+    head.headfit_shape.caricature = 1
+    assert np.abs(world_vertices(head) - fitted).max() < 0.01
+
+
+def test_it_is_fitted_again_with_its_pin_and_gets_keys(bpy, head, truth):
+    bpy.ops.headfit.refine()
+    bpy.ops.headfit.register_head()
+    fit = results.registration_of(head)
+    assert list(fit.pins) == ["nose_tip"] and fit.settings.unit == "mm"
+    assert np.linalg.norm(fit.landmarks.points - truth, axis=1)[17:].mean() < 1.5
+    bpy.ops.headfit.add_expressions()
+    assert "jawOpen" in head.data.shape_keys.key_blocks
