@@ -6,7 +6,7 @@ BLENDER ?= blender
 
 ZIP := build/headfit.zip
 SHIPPED := $(wildcard *.py *.toml) tools/build_extension.py \
-	$(shell find assets batch cli core formats operators panels scene -name __pycache__ -prune -o -print)
+	$(shell find assets cli core formats library operators panels scene workflows -name __pycache__ -prune -o -print)
 BLENDER_TESTS := tests/scene tests/operators
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1

@@ -12,23 +12,26 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .batch.options import Options, Outputs
-from .batch.run import Finished, Progress, run_batch
 from .core.errors import HeadfitError, NoFaceError
-from .core.landmarks.points import Landmarks
+from .core.model.landmarks import Landmarks
 from .core.pipeline import DEFAULTS
 from .core.registration import Registration
 from .core.scan import Scan
 from .core.settings import Settings
-from .formats.engine import load_registrar, registrar_for
 from .formats.landmarks.files import read_points, write_points
-from .formats.landmarks.given import Given, pins_on_scan_file
 from .formats.meshes import ScanFile, head_writer, read_scan
-from .formats.models.catalogue import STARTER
-from .formats.models.library import load_model, model_for
-from .formats.own_sets import load_set
 from .formats.registration_file import read_registration, write_registration
-from .formats.research.analyses import (
+from .formats.research.mesh_files import write_map, write_model_report
+from .formats.research.plots import plot_impostors, plot_precision_recall
+from .formats.research.study_files import write_distances, write_measurements, write_study
+from .library.catalogue import STARTER
+from .library.models import load_model, model_for
+from .library.registrars import load_registrar, registrar_for
+from .library.sets import load_set
+from .workflows.batch.options import Options, Outputs
+from .workflows.batch.run import Finished, Progress, run_batch
+from .workflows.given import Given, pins_on_scan_file
+from .workflows.research.analyses import (
     asymmetry_map,
     build_model,
     compare,
@@ -38,11 +41,8 @@ from .formats.research.analyses import (
     scan_map,
     study,
 )
-from .formats.research.gallery import Gallery
-from .formats.research.mesh_files import write_map, write_model_report
-from .formats.research.plots import plot_impostors, plot_precision_recall
-from .formats.research.sources import Results
-from .formats.research.study_files import write_distances, write_measurements, write_study
+from .workflows.research.gallery import Gallery
+from .workflows.research.sources import Results
 
 __all__ = [
     "Finished",

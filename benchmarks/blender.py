@@ -35,7 +35,7 @@ def compare(bpy: Any, cuts: int, clock: Callable[[], float]) -> str:
         bpy.ops.mesh.subdivide(number_cuts=cuts)
         bpy.ops.object.mode_set(mode="OBJECT")
     scan = import_module("headfit.scene.scans").Source.as_placed([obj]).read(bpy.context)
-    registrar = import_module("headfit.formats.engine").load_registrar()
+    registrar = import_module("headfit.library.registrars").load_registrar()
 
     def press_the_button() -> None:
         import_module("harness.scenes").select(obj)

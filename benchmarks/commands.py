@@ -20,8 +20,8 @@ from running import headfit, write_scan, write_scans  # type: ignore[import-not-
 
 from headfit import Scan, load_model, register_scan, save_landmarks, save_registration
 from headfit.core.simulation.simulator import Recipe, Simulator
-from headfit.formats.models.catalogue import STARTER, model_path
-from headfit.formats.research.sources import Results
+from headfit.library.catalogue import STARTER, model_path
+from headfit.workflows.research.sources import Results
 
 SMALL_STUDY = 12
 

@@ -20,8 +20,8 @@ from headfit.core.rig.binding import Binding
 from headfit.core.rig.carry import carry_expressions
 from headfit.core.rig.expressions import adapt_expressions, neutral_vertices
 from headfit.core.scan import Scan
-from headfit.formats.engine import load_registrar
 from headfit.formats.meshes import read_scan
+from headfit.library.registrars import load_registrar
 
 NAMES = ("jawOpen", "eyeBlinkLeft", "mouthSmileRight", "mouthPucker")
 VIEW = Window.square(np.array([0.0, -40.0]), 200.0, 440)

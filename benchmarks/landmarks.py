@@ -19,22 +19,22 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from headfit.core.arrays import Floats, Ints
+from headfit.core.detection.localiser import Example, Localiser, localise
+from headfit.core.detection.range_map import CELL, RangeMap, principal_curvatures, range_map
+from headfit.core.detection.surface_model import BEZIER, Descriptor
 from headfit.core.geometry.mesh import lengths
-from headfit.core.landmarks.labelled import TrainingSet
-from headfit.core.landmarks.localiser import Example, Localiser, localise
 from headfit.core.landmarks.marking import mark_points
-from headfit.core.landmarks.names import INNER, MULTI_PIE, PAPER
-from headfit.core.landmarks.range_map import CELL, RangeMap, principal_curvatures, range_map
-from headfit.core.landmarks.surface_model import BEZIER, Descriptor
+from headfit.core.model.landmarks import INNER, MULTI_PIE, PAPER
 from headfit.core.model.morphable import MorphableModel
 from headfit.core.registration import Registration
 from headfit.core.scan import Scan
-from headfit.core.target import Target
+from headfit.core.scan.target import Target
+from headfit.core.training.labelled import TrainingSet
 from headfit.formats.atomic import write_bytes
-from headfit.formats.engine import load_registrar
-from headfit.formats.landmark_models import landmark_models_for
-from headfit.formats.models.importing import import_model
 from headfit.formats.models.model_file import read_model, write_model
+from headfit.library.importing import import_model
+from headfit.library.landmark_models import landmark_models_for
+from headfit.library.registrars import load_registrar
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 TRAINING, TESTING = 60, 100

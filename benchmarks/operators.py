@@ -34,7 +34,7 @@ class Session:
         self.bpy: Any = import_module("bpy")
         self.scenes: Any = import_module("harness.scenes")
         self.folder, self.cuts, self.heads = folder, cuts, heads
-        self.model = import_module("headfit.formats.models.library").load_model("starter")
+        self.model = import_module("headfit.library.models").load_model("starter")
         folder.mkdir()
         self.bpy.ops.wm.read_homefile(use_empty=True)
 
@@ -116,7 +116,7 @@ class Session:
     def models(self) -> Steps:
         if self.cuts:  # these take long, and do not depend on the scan
             return
-        catalogue = import_module("headfit.formats.models.catalogue")
+        catalogue = import_module("headfit.library.catalogue")
         self.scenes.select(self.head)
         yield self.step("model_from_mesh", name="keys")
         yield self.step("add_model", filepath=str(catalogue.model_path("starter")), name="copy")

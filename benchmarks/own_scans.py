@@ -12,13 +12,13 @@ from headfit.core.arrays import Floats
 from headfit.core.errors import NoFaceError
 from headfit.core.geometry.closest import ClosestPoints
 from headfit.core.geometry.mesh import area_normals, dots, lengths, vertex_normals
-from headfit.core.landmarks.names import INNER
+from headfit.core.model.landmarks import INNER
 from headfit.core.pipeline import Registrar
 from headfit.core.registration import Registration
 from headfit.core.scan import Scan
 from headfit.core.simulation.non_faces import NON_FACES, non_face
 from headfit.core.simulation.simulator import Recipe, SimulatedScan, Simulator, any_pose
-from headfit.formats.engine import load_registrar
+from headfit.library.registrars import load_registrar
 
 Row = dict[str, object]
 TOO_HARD = ("half_face", "hand_over_mouth", "profile")

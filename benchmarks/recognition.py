@@ -31,12 +31,13 @@ from headfit.core.model.assembly import content_hash
 from headfit.core.registration import Registration
 from headfit.core.rig.expressions import neutral_vertices
 from headfit.core.units import MILLIMETRES_PER
-from headfit.formats.models.catalogue import model_path
-from headfit.formats.models.library import load_model
-from headfit.formats.research import analyses, plots
-from headfit.formats.research.gallery import Gallery
-from headfit.formats.research.labels import people_of
-from headfit.formats.research.sources import Results
+from headfit.formats.research import plots
+from headfit.library.catalogue import model_path
+from headfit.library.models import load_model
+from headfit.workflows.research import analyses
+from headfit.workflows.research.gallery import Gallery
+from headfit.workflows.research.labels import people_of
+from headfit.workflows.research.sources import Results
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 MODELS = ("starter", "ict")

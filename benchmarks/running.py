@@ -11,11 +11,11 @@ from pathlib import Path
 import psutil
 import trimesh
 
-from headfit.core.landmarks.names import MULTI_PIE_NAMES
+from headfit.core.model.landmarks import MULTI_PIE_NAMES
 from headfit.core.scan import Scan
 from headfit.core.simulation.simulator import Simulator
 from headfit.formats.landmarks.files import write_points
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from running import headfit, write_scan  # type: ignore[import-not-found]
 from headfit.core.scan import Scan
 from headfit.core.simulation.non_faces import NON_FACES, non_face
 from headfit.core.simulation.simulator import sample_scan
-from headfit.formats.engine import load_registrar
+from headfit.library.registrars import load_registrar
 
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:

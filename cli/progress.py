@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..batch.run import Finished, Progress
+    from ..workflows.batch.run import Finished, Progress
 
 STYLES = ("bar", "json")
 

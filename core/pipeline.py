@@ -7,29 +7,28 @@ from types import MappingProxyType
 import numpy as np
 
 from .arrays import Floats
+from .detection.finder import FinderNetwork
+from .detection.localiser import Localiser, localise
 from .errors import HeadfitError, NoFaceError
-from .finding.finder import FinderNetwork
-from .finding.locate import DOUBTS, fix_a_pose, locate_face, pose_from_pins
 from .fitting.anchors import Anchors
-from .fitting.cover import Cover
-from .fitting.fitter import Fitter
+from .fitting.icp import NonRigidICP
+from .fitting.occlusion import Occlusion
 from .fitting.poisson import QUICK_ROUNDS, ROUNDS, Deformer, Round
-from .fitting.reading import read_off, with_pins
+from .fitting.search import DOUBTS, fix_a_pose, locate_face, pose_from_pins
 from .fitting.solver import State
 from .fitting.space import ShapeSpace
-from .fitting.verdict import Judge, verdict
 from .geometry.similarity import Similarity
 from .geometry.surface_points import SurfacePoints
-from .landmarks.localiser import Localiser, localise
-from .landmarks.names import MULTI_PIE
-from .landmarks.points import Landmarks, LandmarkSet
-from .landmarks.training import LandmarkModels
+from .landmarks.reading import read_off, with_pins
+from .model.landmarks import MULTI_PIE, Landmarks, LandmarkSet
 from .model.morphable import MorphableModel
 from .registration import Pins, Registration
-from .sampling import Sampler
 from .scan import Scan
+from .scan.sampling import Sampler
+from .scan.target import Target, prepare_target
 from .settings import Settings
-from .target import Target, prepare_target
+from .training.landmark_models import LandmarkModels
+from .verdict import Judge, verdict
 
 DEFAULTS = Settings()
 NO_PINS: Pins = MappingProxyType({})
@@ -64,8 +63,8 @@ class Registrar:
         self._localisers = landmark_models.localisers
         self._sight = lru_cache(maxsize=1)(landmark_models.regressor.locate)
         self._sighted = self._space.at_spots(self._space.anatomy.landmarks)
-        self._cover = Cover(self._space)
-        self._fitter = Fitter(self._space, self._cover)
+        self._cover = Occlusion(self._space)
+        self._fitter = NonRigidICP(self._space, self._cover)
         self._deformer = Deformer(self._space)
         self._judge = Judge(self._space)
 

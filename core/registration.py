@@ -6,7 +6,7 @@ from typing import Literal
 
 from .arrays import Floats, Mask
 from .geometry.similarity import Similarity
-from .landmarks.points import Landmarks
+from .model.landmarks import Landmarks
 from .settings import Settings
 
 Verdict = Literal["good", "check", "failed"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.finding.finder import FinderNetwork
+from ..core.detection.finder import FinderNetwork
 from .archive import ArchiveFormat
 
 SHIPPED = Path(__file__).parents[1] / "assets" / "finder.npz"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.geometry.similarity import Similarity
-from ..core.landmarks.points import Landmarks
+from ..core.model.landmarks import Landmarks
 from ..core.registration import Registration
 from ..core.settings import Settings
 from .archive import ArchiveFormat, Arrays

@@ -9,13 +9,13 @@ from typing import Any
 import bpy
 from bpy.props import PointerProperty
 
-from ..batch.background import BackgroundBatch
-from ..batch.corrections import save_correction
-from ..batch.options import Options
-from ..batch.summary import PAGE_NAME
 from ..core.errors import HeadfitError
 from ..core.registration import Registration
 from ..scene import corrections, heads, properties, results, state
+from ..workflows.batch.background import BackgroundBatch
+from ..workflows.batch.corrections import save_correction
+from ..workflows.batch.options import Options
+from ..workflows.batch.summary import PAGE_NAME
 from .base import LongOperator, Operator, Progress, running
 from .files import absolute
 

@@ -12,12 +12,12 @@ from .base import Operator, Outcome, needs_active_head, needs_head
 from .files import absolute
 
 if TYPE_CHECKING:
-    from ..formats.research.gallery import Gallery
+    from ..workflows.research.gallery import Gallery
 
 
 @lru_cache(maxsize=1)
 def _gallery_at(path: Path) -> "Gallery":
-    from ..formats.research.gallery import Gallery
+    from ..workflows.research.gallery import Gallery
 
     return Gallery(path)
 

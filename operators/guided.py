@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError
-from ..core.landmarks.names import MULTI_PIE, MULTI_PIE_NAMES
+from ..core.model.landmarks import MULTI_PIE, MULTI_PIE_NAMES
 from ..scene import drawing, jobs, landmarks, overlay, properties, results, state
 from ..scene.picking import Surface, View, under_mouse
 from ..scene.scans import Source

@@ -15,7 +15,7 @@ from .files import SavesFiles, absolute, browse, file_name
 from .registering import chosen_registrar, needs_result, needs_scan
 
 if TYPE_CHECKING:
-    from ..formats.landmarks.given import Placed
+    from ..workflows.given import Placed
 
 
 class HEADFIT_OT_export_landmarks(SavesFiles, Operator):
@@ -105,7 +105,7 @@ class HEADFIT_OT_import_landmarks(Operator):
 def _pin(
     context: bpy.types.Context, job: jobs.Job, scan: Scan, placed: "Placed"
 ) -> tuple[str, ...]:
-    from ..formats.landmarks.given import given_pins
+    from ..workflows.given import given_pins
 
     previous = job.previous
     registrar = results.registrar_of(previous) if previous else chosen_registrar(context)

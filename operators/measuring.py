@@ -38,7 +38,7 @@ class HEADFIT_OT_measure(Operator):
     unavailable = staticmethod(needs_active_head)
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..formats.research.analyses import measure
+        from ..workflows.research.analyses import measure
 
         head: Any = results.active_head(context)
         found = measure({head.name: results.registration_of(head)})[head.name]
@@ -58,8 +58,8 @@ class HEADFIT_OT_export_measurements(SavesTable, Operator):
     unavailable = staticmethod(needs_head)
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..formats.research.analyses import measure
         from ..formats.research.study_files import write_measurements
+        from ..workflows.research.analyses import measure
 
         table = measure(research.selected_registrations(context))
         write_measurements(absolute(self.filepath), table)
@@ -78,7 +78,7 @@ class HEADFIT_OT_compare(Operator):
     unavailable = staticmethod(_needs_pair)
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..formats.research.analyses import compare
+        from ..workflows.research.analyses import compare
 
         heads, rows = research.selected_registrations(context), []
         for measure, label, _ in research.MEASURES:
@@ -110,8 +110,8 @@ class HEADFIT_OT_export_distances(SavesTable, Operator):
         layout.prop(self, "measure")
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..formats.research.analyses import compare
         from ..formats.research.study_files import write_distances
+        from ..workflows.research.analyses import compare
 
         found = compare(research.selected_registrations(context), measure=self.measure)
         write_distances(absolute(self.filepath), found)
@@ -137,7 +137,7 @@ class HEADFIT_OT_map_heads(ShowsMap, Operator):
     unavailable = staticmethod(_needs_pair)
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..formats.research.analyses import distance_map
+        from ..workflows.research.analyses import distance_map
 
         other, head = results.selected_heads(context)
         fits = map(results.registration_of, (head, other))
@@ -153,7 +153,7 @@ class HEADFIT_OT_map_scan(ShowsMap, Operator):
     unavailable = staticmethod(needs_active_head)
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..formats.research.analyses import scan_map
+        from ..workflows.research.analyses import scan_map
 
         head: Any = results.active_head(context)
         scan, region = results.source_of(head).read(context), research.choices(context).region
@@ -169,7 +169,7 @@ class HEADFIT_OT_map_asymmetry(ShowsMap, Operator):
     unavailable = staticmethod(needs_active_head)
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..formats.research.analyses import asymmetry_map
+        from ..workflows.research.analyses import asymmetry_map
 
         head: Any = results.active_head(context)
         found = asymmetry_map(

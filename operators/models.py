@@ -10,8 +10,8 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from ..formats.models import catalogue
-from ..formats.models.downloads import DOWNLOADS, download_model
+from ..library import catalogue
+from ..library.downloads import DOWNLOADS, download_model
 from ..scene import properties
 from .base import LongOperator, Operator, Outcome, Progress
 from .files import absolute, browse
@@ -93,7 +93,7 @@ class HEADFIT_OT_add_model(_Installs):
         return browse(self, context)
 
     def work(self, context: Any) -> _Work:
-        from ..formats.models.installing import add_model
+        from ..library.installing import add_model
 
         path = absolute(self.filepath)
         name = self.name or catalogue.usable_name(path.name.partition(".")[0])
@@ -122,7 +122,7 @@ expressions, and the others the ways in which people differ"""
         return set(context.window_manager.invoke_props_dialog(self))
 
     def work(self, context: Any) -> _Work:
-        from ..formats.models.installing import add_mesh_model
+        from ..library.installing import add_mesh_model
         from ..scene.mesh_model import raw_model
 
         obj = context.view_layer.objects.active
@@ -143,7 +143,7 @@ class HEADFIT_OT_remove_model(Operator):
         return set(context.window_manager.invoke_confirm(self, event, message=message))
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..formats.models.installing import remove_model
+        from ..library.installing import remove_model
 
         remove_model(self.name)
         options = properties.options(context)

@@ -6,8 +6,8 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..core.errors import HeadfitError
-from ..core.landmarks.points import LandmarkSet
-from ..formats import own_sets
+from ..core.model.landmarks import LandmarkSet
+from ..library import sets as own_sets
 from ..scene import landmarks, properties, results
 from .base import Operator, Outcome
 from .registering import needs_result

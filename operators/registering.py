@@ -22,7 +22,7 @@ _BY_CLICKING = " Register by Clicking, under Landmarks, asks you for a few point
 
 
 def chosen_registrar(context: bpy.types.Context) -> "Registrar":
-    from ..formats.engine import load_registrar
+    from ..library.registrars import load_registrar
 
     return load_registrar(properties.model_name(context))
 
@@ -150,7 +150,7 @@ class HEADFIT_OT_add_sample_scan(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         from ..core.simulation.simulator import sample_scan
-        from ..formats.models.library import load_model
+        from ..library.models import load_model
 
         scan = sample_scan(load_model())
         in_metres = replace(scan, points=scan.points * heads.HEAD_TO_LOCAL.scale)

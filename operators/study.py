@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty
 
 from ..core.analysis.choices import VERTICES
-from ..core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, PAPER
+from ..core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, PAPER
 from ..scene import properties, research, results
 from .base import LongOperator, Outcome, Progress
 from .files import SavesFiles, absolute, browse
@@ -26,7 +26,7 @@ def _needs_study(context: bpy.types.Context) -> str | None:
 
 
 def _heads(context: bpy.types.Context) -> "Heads":
-    from ..formats.research.sources import Results
+    from ..workflows.research.sources import Results
 
     chosen = research.choices(context)
     if chosen.source == "SELECTED":
@@ -35,7 +35,7 @@ def _heads(context: bpy.types.Context) -> "Heads":
 
 
 def _analyse(context: bpy.types.Context, points: str) -> Generator[Progress, None, "Study"]:
-    from ..formats.research.analyses import start_study
+    from ..workflows.research.analyses import start_study
 
     heads, chosen = _heads(context), research.choices(context)
     builder = start_study(
@@ -122,8 +122,8 @@ class HEADFIT_OT_build_model(LongOperator):
 
     def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
         from ..core.analysis.building import model_from_study
-        from ..formats.models.catalogue import vacant_path
-        from ..formats.research.analyses import install_offspring
+        from ..library.catalogue import vacant_path
+        from ..workflows.research.analyses import install_offspring
 
         name = research.choices(context).model_name
         vacant_path(name)  # refuse before the work

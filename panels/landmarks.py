@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..core.landmarks.names import MULTI_PIE
+from ..core.model.landmarks import MULTI_PIE
 from ..scene import jobs, landmarks, properties, results
 from .base import LANDMARKS, SubPanel, paragraph
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..formats.models.catalogue import STARTER, InstalledModel, installed
-from ..formats.models.downloads import DOWNLOADS, not_installed
+from ..library.catalogue import STARTER, InstalledModel, installed
+from ..library.downloads import DOWNLOADS, not_installed
 from ..operators.base import running
 from .base import Panel, paragraph
 

@@ -7,11 +7,11 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
 
-from ..batch.corrections import open_result
-from ..batch.summary import worst_first
 from ..core.geometry.similarity import Similarity
 from ..core.scan import Scan
 from ..formats.meshes import read_scan
+from ..workflows.batch.corrections import open_result
+from ..workflows.batch.summary import worst_first
 from . import heads, imported, results
 from .scans import Source, batch_link
 
@@ -53,7 +53,7 @@ def refresh(context: bpy.types.Context, folder: Path) -> None:
 
 def open_in_scene(context: bpy.types.Context, folder: Path, name: str) -> bpy.types.Object:
     """Add the scan and its head, upright and life-sized. Returns the head, or a failed scan."""
-    from ..formats.models.library import model_for
+    from ..library.models import model_for
 
     path, fit = open_result(folder, name)
     scan = read_scan(path)

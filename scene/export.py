@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints, Mask
 from ..core.errors import HeadfitError
-from ..core.geometry.polygons import cropped
+from ..core.geometry.mesh import cropped
 from ..core.units import MILLIMETRES_PER
 from ..formats.atomic import write_bytes
 from ..formats.meshes import HeadWriter

@@ -2,8 +2,8 @@
 
 from ..core.geometry.mesh import fan_triangles
 from ..core.scan import Scan
-from ..formats.landmarks.given import Placed, place_points
 from ..formats.landmarks.point_file import PointFile
+from ..workflows.given import Placed, place_points
 from . import frames, meshes
 from .scans import Source
 

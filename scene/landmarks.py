@@ -10,8 +10,7 @@ from ..core.arrays import Floats
 from ..core.errors import HeadfitError
 from ..core.geometry.mesh import lengths
 from ..core.geometry.surface_points import SurfacePoints
-from ..core.landmarks.names import MULTI_PIE
-from ..core.landmarks.points import Landmarks, LandmarkSet
+from ..core.model.landmarks import MULTI_PIE, Landmarks, LandmarkSet
 from ..core.registration import Registration
 from . import heads, meshes, properties, results
 

@@ -11,8 +11,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints, Mask
 from ..core.errors import HeadfitError
 from ..core.geometry.mesh import dots, lengths, unit_vectors
-from ..core.landmarks.names import MULTI_PIE_NAMES
-from ..core.landmarks.points import Landmarks
+from ..core.model.landmarks import MULTI_PIE_NAMES, Landmarks
 from ..core.registration import Registration
 from . import drawing, landmarks, properties, results
 from .picking import View

@@ -16,9 +16,9 @@ from bpy.props import (
     StringProperty,
 )
 
-from ..core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, PAPER
+from ..core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, PAPER
 from ..core.settings import Settings
-from ..formats.models.catalogue import STARTER, installed
+from ..library.catalogue import STARTER, installed
 
 UNKNOWN_UNIT = "UNKNOWN"
 UNITS = (

@@ -54,13 +54,13 @@ def store(result: bpy.types.Object, registration: Registration) -> None:
 
 
 def model_of(result: bpy.types.Object) -> "MorphableModel":
-    from ..formats.models.library import model_for
+    from ..library.models import model_for
 
     return model_for(registration_of(result))
 
 
 def registrar_of(result: bpy.types.Object) -> "Registrar":
-    from ..formats.engine import registrar_for
+    from ..library.registrars import registrar_for
 
     return registrar_for(registration_of(result))
 

@@ -10,18 +10,18 @@ import numpy as np
 from scipy.special import expit
 
 from headfit.core.arrays import Floats, Ints
-from headfit.core.finding.finder import KEY_POINTS, OFFSET_UNIT, FinderNetwork, thinned
-from headfit.core.finding.patches import FEATURES, ROLLS, Patches, nose_patches
+from headfit.core.detection.finder import KEY_POINTS, OFFSET_UNIT, FinderNetwork, thinned
+from headfit.core.detection.patches import FEATURES, ROLLS, Patches, nose_patches
 from headfit.core.geometry.mesh import lengths, unit_vectors
-from headfit.core.landmarks.names import MULTI_PIE_NAMES
+from headfit.core.model.landmarks import MULTI_PIE_NAMES
 from headfit.core.model.morphable import MorphableModel
-from headfit.core.sampling import Sampler
 from headfit.core.scan import Scan
+from headfit.core.scan.sampling import Sampler
 from headfit.core.simulation.non_faces import NON_FACES, non_face
 from headfit.core.simulation.shapes import Rng, any_turn, random_field
 from headfit.core.simulation.simulator import HARDSHIPS, Recipe, Simulator
 from headfit.formats.finder_file import SHIPPED, write_finder
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 HIDDEN = (160, 96)
 VIEWS_A_SCAN = 14

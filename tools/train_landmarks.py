@@ -4,9 +4,9 @@ import argparse
 
 from tqdm import tqdm
 
-from headfit.core.landmarks.training import train_landmark_models
-from headfit.formats.landmark_models import SHIPPED, write_landmark_models
-from headfit.formats.models.library import load_model
+from headfit.core.training.landmark_models import train_landmark_models
+from headfit.library.landmark_models import SHIPPED, write_landmark_models
+from headfit.library.models import load_model
 
 
 def main() -> None:

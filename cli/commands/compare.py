@@ -35,9 +35,9 @@ def add_to(subparsers: Subparsers) -> None:
 
 
 def run_compare(args: argparse.Namespace) -> int:
-    from ...formats.research.analyses import compare
-    from ...formats.research.sources import Results
     from ...formats.research.study_files import write_distances
+    from ...workflows.research.analyses import compare
+    from ...workflows.research.sources import Results
 
     heads = Results(*args.results, unit=args.unit)
     distances = compare(heads, measure=args.measure, region=args.region)
@@ -55,8 +55,8 @@ def run_compare(args: argparse.Namespace) -> int:
 def run_evaluate(args: argparse.Namespace) -> int:
     from ...formats.atomic import write_text
     from ...formats.research import plots
-    from ...formats.research.analyses import evaluate
-    from ...formats.research.sources import Results
+    from ...workflows.research.analyses import evaluate
+    from ...workflows.research.sources import Results
 
     heads = Results(*args.results, unit=args.unit)
     found = list(evaluate(heads, args.labels, measures=args.measure or MEASURES).values())

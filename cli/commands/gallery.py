@@ -10,7 +10,7 @@ from .. import research_options as options
 from . import Subparsers
 
 if TYPE_CHECKING:
-    from ...formats.research.gallery import Gallery
+    from ...workflows.research.gallery import Gallery
 
 
 def add_to(subparsers: Subparsers) -> None:
@@ -55,15 +55,15 @@ def add_to(subparsers: Subparsers) -> None:
 
 
 def _gallery(args: argparse.Namespace) -> "Gallery":
-    from ...formats.research.gallery import Gallery
+    from ...workflows.research.gallery import Gallery
 
     return Gallery(args.gallery)
 
 
 def enrol(args: argparse.Namespace) -> int:
     """add heads, creating the gallery if need be"""
-    from ...formats.research.labels import people_of
-    from ...formats.research.sources import Results
+    from ...workflows.research.labels import people_of
+    from ...workflows.research.sources import Results
 
     heads = Results(*args.results, unit=args.unit)
     people = args.name if args.labels is None else people_of(heads, args.labels)
@@ -98,8 +98,8 @@ def remove(args: argparse.Namespace) -> int:
 def identify(args: argparse.Namespace) -> int:
     """rank the people nearest each probe"""
     from ...core.analysis.heads import is_sound
-    from ...formats.research.sources import Results
     from ...formats.tables import write_csv
+    from ...workflows.research.sources import Results
 
     gallery, probes = _gallery(args), Results(*args.results, unit=args.unit)
     options.check_not_input(args.output, args.gallery)

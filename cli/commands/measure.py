@@ -30,9 +30,9 @@ def add_to(subparsers: Subparsers) -> None:
 
 
 def run_measure(args: argparse.Namespace) -> int:
-    from ...formats.research.analyses import measure
-    from ...formats.research.sources import Results
     from ...formats.research.study_files import write_measurements
+    from ...workflows.research.analyses import measure
+    from ...workflows.research.sources import Results
 
     heads = Results(*args.results, unit=args.unit)
     table = measure(heads)
@@ -56,9 +56,9 @@ def run_measure(args: argparse.Namespace) -> int:
 
 def run_map(args: argparse.Namespace) -> int:
     from ...core.analysis.heads import with_unit
-    from ...formats.research import analyses
     from ...formats.research.mesh_files import write_map
-    from ...formats.research.sources import as_head
+    from ...workflows.research import analyses
+    from ...workflows.research.sources import as_head
 
     if args.limit is not None and not 0 < args.limit < float("inf"):
         raise HeadfitError(f"The limit is {args.limit}. Use a distance above zero.")

@@ -40,8 +40,8 @@ def add_to(subparsers: Subparsers) -> None:
 
 def list_models(_: argparse.Namespace) -> int:
     """each model's source, licence and size"""
-    from ...formats.models.catalogue import installed
-    from ...formats.models.downloads import not_installed
+    from ...library.catalogue import installed
+    from ...library.downloads import not_installed
 
     for model in installed():
         print(model.name, *model.description, sep="\n  ")
@@ -52,7 +52,7 @@ def list_models(_: argparse.Namespace) -> int:
 
 def add(args: argparse.Namespace) -> int:
     """install a model from disk"""
-    from ...formats.models.installing import add_model
+    from ...library.installing import add_model
 
     with _progress_bar() as progress:
         path = add_model(args.path, args.name, progress, replace=args.replace)
@@ -61,7 +61,7 @@ def add(args: argparse.Namespace) -> int:
 
 def download(args: argparse.Namespace) -> int:
     """fetch and install a model learned from scans"""
-    from ...formats.models.downloads import DOWNLOADS, download_model
+    from ...library.downloads import DOWNLOADS, download_model
 
     with _progress_bar() as progress:
         path = download_model(DOWNLOADS[args.model], args.name or args.model, progress)
@@ -70,7 +70,7 @@ def download(args: argparse.Namespace) -> int:
 
 def remove(args: argparse.Namespace) -> int:
     """delete an installed model"""
-    from ...formats.models.installing import remove_model
+    from ...library.installing import remove_model
 
     remove_model(args.name)
     print(f"Removed {args.name}.")
@@ -78,7 +78,7 @@ def remove(args: argparse.Namespace) -> int:
 
 
 def _installed(path: Path) -> int:
-    from ...formats.models.catalogue import name_of
+    from ...library.catalogue import name_of
 
     print(f"Installed {path}. Choose it with --model {name_of(path)!r}.")
     return 0

@@ -6,15 +6,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...batch.threads import one_thread
 from ...core.settings import Settings
 from ...core.units import MILLIMETRES_PER
 from ...formats.landmarks.choices import SUFFIXES
+from ...workflows.batch.threads import one_thread
 from ..progress import STYLES, showing_progress
 from . import Subparsers
 
 if TYPE_CHECKING:
-    from ...batch.run import Finished
+    from ...workflows.batch.run import Finished
 
 
 def add_to(subparsers: Subparsers) -> None:
@@ -110,8 +110,8 @@ def _add_batch_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with one_thread():
-        from ...batch.options import Options, Outputs
-        from ...batch.run import run_batch
+        from ...workflows.batch.options import Options, Outputs
+        from ...workflows.batch.run import run_batch
 
         options = Options(
             model=args.model,
@@ -130,7 +130,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _tally(finished: list["Finished"], args: argparse.Namespace) -> str:
-    from ...batch.summary import PAGE_NAME
+    from ...workflows.batch.summary import PAGE_NAME
 
     counts = Counter("good" if result.accepted else result.verdict for result in finished)
     skipped = sum(result.skipped for result in finished)

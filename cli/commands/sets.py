@@ -9,7 +9,7 @@ from ...core.errors import HeadfitError
 from . import Subparsers
 
 if TYPE_CHECKING:
-    from ...core.landmarks.labelled import TrainingSet
+    from ...core.training.labelled import TrainingSet
 
 
 def add_to(subparsers: Subparsers) -> None:
@@ -49,7 +49,7 @@ def add_to(subparsers: Subparsers) -> None:
 
 def list_sets(_: argparse.Namespace) -> int:
     """your own sets"""
-    from ...formats.own_sets import saved_sets
+    from ...library.sets import saved_sets
 
     for saved in (found := saved_sets()):
         kind = f"marked on {saved.model_name}" if saved.model_hash else "trained"
@@ -64,11 +64,11 @@ def mark(args: argparse.Namespace) -> int:
     from ...core.landmarks.marking import mark_points
     from ...core.scan import Scan
     from ...formats.landmarks.files import read_points
-    from ...formats.landmarks.given import place_points
-    from ...formats.models.library import model_for
-    from ...formats.own_sets import save_marked_set
     from ...formats.registration_file import read_registration
     from ...formats.results import FIT_SUFFIX
+    from ...library.models import model_for
+    from ...library.sets import save_marked_set
+    from ...workflows.given import place_points
 
     registration = read_registration(args.fit)
     model = model_for(registration)
@@ -84,11 +84,11 @@ def train(args: argparse.Namespace) -> int:
     """learn the localiser of Guan et al. from your labelled scans"""
     from tqdm import tqdm
 
-    from ...batch.inputs import find_given, find_scans
-    from ...core.landmarks.labelled import TrainingSet
-    from ...formats.landmark_models import landmark_models_for
-    from ...formats.models.library import load_model
-    from ...formats.own_sets import save_trained_set, vacant_set_path
+    from ...core.training.labelled import TrainingSet
+    from ...library.landmark_models import landmark_models_for
+    from ...library.models import load_model
+    from ...library.sets import save_trained_set, vacant_set_path
+    from ...workflows.batch.inputs import find_given, find_scans
 
     vacant_set_path(args.name, replace=args.replace)
     labelled, left_out = TrainingSet(landmark_models_for(load_model()).regressor), {}
@@ -109,7 +109,7 @@ def train(args: argparse.Namespace) -> int:
 
 def remove(args: argparse.Namespace) -> int:
     """delete one of your sets"""
-    from ...formats.own_sets import remove_set
+    from ...library.sets import remove_set
 
     remove_set(args.name)
     print(f"Removed {args.name}.")
@@ -117,10 +117,10 @@ def remove(args: argparse.Namespace) -> int:
 
 
 def _add_scan(labelled: "TrainingSet", path: Path, files: list[Path]) -> None:
-    from ...formats.engine import load_registrar
     from ...formats.landmarks.files import read_points
-    from ...formats.landmarks.given import place_points
     from ...formats.meshes import read_scan
+    from ...library.registrars import load_registrar
+    from ...workflows.given import place_points
 
     if len(files) != 1:
         raise HeadfitError(f"It needs one landmark file named after it, and has {len(files)}.")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ...core.analysis.choices import MAX_MODES, VERTICES
-from ...core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, PAPER
+from ...core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, PAPER
 from .. import research_options as options
 from . import Subparsers
 
@@ -40,8 +40,9 @@ def add_to(subparsers: Subparsers) -> None:
 
 
 def run_study(args: argparse.Namespace) -> int:
-    from ...formats.research import analyses, study_files
-    from ...formats.research.sources import Results
+    from ...formats.research import study_files
+    from ...workflows.research import analyses
+    from ...workflows.research.sources import Results
 
     study_files.study_paths(args.output)  # refuse a wrong suffix before the work
     heads = Results(*args.results, unit=args.unit)
@@ -54,9 +55,9 @@ def run_study(args: argparse.Namespace) -> int:
 
 
 def run_build(args: argparse.Namespace) -> int:
-    from ...formats.research.analyses import build_model
     from ...formats.research.mesh_files import write_model_report
-    from ...formats.research.sources import Results
+    from ...workflows.research.analyses import build_model
+    from ...workflows.research.sources import Results
 
     heads = Results(*args.results, unit=args.unit)
     built = build_model(

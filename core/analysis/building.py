@@ -6,13 +6,13 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import HeadfitError
-from ..landmarks.names import MULTI_PIE
+from ..geometry.procrustes import Components
 from ..model.assembly import MAX_MODES as MAX_SHAPES
 from ..model.assembly import content_hash
+from ..model.landmarks import MULTI_PIE
 from ..model.morphable import MorphableModel
 from .choices import MAX_MODES
 from .heads import centroid_size
-from .procrustes import Components
 from .study import Study
 
 _OUTER_EYES = [36, 45]

@@ -6,14 +6,14 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import HeadfitError
-from ..landmarks.names import MULTI_PIE
+from ..geometry.procrustes import Components, principal_components, superimpose
+from ..model.landmarks import MULTI_PIE
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..rig.expressions import neutral_vertices
 from .anthropometry import named_points
 from .choices import MIN_MEASURED, VERTICES
 from .heads import check_model, is_sound, lies_on, real_scale, region_mask
-from .procrustes import Components, principal_components, superimpose
 
 _FEWEST_POINTS = 4
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..geometry.mesh import vertex_normals
 from ..geometry.points import neighbours, quick_tree, spread_out, voxel_means
-from ..landmarks.names import MULTI_PIE
+from ..model.landmarks import MULTI_PIE
 from ..model.morphable import MorphableModel
 
 _PROBES = 1800

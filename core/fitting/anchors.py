@@ -8,9 +8,9 @@ from scipy.spatial.distance import cdist
 from ..arrays import Floats
 from ..geometry.mesh import lengths
 from ..geometry.similarity import fit_similarity
-from ..landmarks.names import INNER
-from .matching import inlier_shares
-from .solver import Pulls, State
+from ..model.landmarks import INNER
+from .correspondences import inlier_shares
+from .solver import Correspondences, State
 from .space import Basis
 
 _PIN_WEIGHT = 30.0
@@ -55,7 +55,7 @@ class Anchors:
         precisions[INNER] = _GUESSED
         return Anchors(landmarks, pose.apply(landmarks.mean) + moves, precisions)
 
-    def pulls(self, state: State, strength: float, tolerance: float) -> Pulls:
+    def pulls(self, state: State, strength: float, tolerance: float) -> Correspondences:
         positions = self.basis.positions(state.coefficients)
         gaps = state.pose.inverse().apply(self.points) - positions
         if self.precisions is None:
@@ -64,4 +64,6 @@ class Anchors:
             weights = strength * self.precisions * inlier_shares(lengths(gaps), _DOUBT * tolerance)
         spots, axes = np.divmod(np.arange(gaps.size), 3)
         along = np.eye(3)[axes]
-        return Pulls(self.basis, spots, positions[spots], along, gaps.ravel(), weights[spots])
+        return Correspondences(
+            self.basis, spots, positions[spots], along, gaps.ravel(), weights[spots]
+        )

@@ -13,11 +13,11 @@ from ..geometry.closest import closest_in_triangles
 from ..geometry.mesh import area_normals, dots, lengths, sum_by, unit_vectors
 from ..geometry.points import quick_tree
 from ..geometry.surface_points import SurfacePoints
-from ..sampling import Samples
+from ..scan.sampling import Samples
 from ..settings import Settings
 from .contacts import Contacts
+from .correspondences import NOISY_NORMALS, closest_compatible, conforming, inlier_shares
 from .folds import Folds
-from .matching import NOISY_NORMALS, closest_compatible, conforming, inlier_shares
 from .membrane import Membrane
 from .space import ShapeSpace
 

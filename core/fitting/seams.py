@@ -4,8 +4,8 @@ import numpy as np
 
 from ..geometry.points import neighbours, quick_tree, spread_out
 from ..geometry.surface_points import SurfacePoints
-from ..target import Target
-from .solver import Pulls, State
+from ..scan.target import Target
+from .solver import Correspondences, State
 from .space import Basis, ShapeSpace
 
 _UPPER = np.array([61, 62, 63, 37, 38, 43, 44])
@@ -52,11 +52,11 @@ class Seams:
         depths = spokes[in_line, 2]
         return len(depths) > 2 and bool(np.quantile(depths, 0.2) > _BEHIND_LIPS)
 
-    def pulls(self, state: State, *, mouth_shut: bool) -> Pulls:
+    def pulls(self, state: State, *, mouth_shut: bool) -> Correspondences:
         openings = self._openings.positions(state.coefficients)[:, 1] - self._shut
         meeting = np.flatnonzero(
             np.where(self._lips, mouth_shut | (openings < _SHUT), openings < _LIDS_MEET)
         )
         upwards = np.tile([0.0, 1, 0], (len(meeting), 1))
         weights = np.full(len(meeting), _FIRMNESS)
-        return Pulls(self._openings, meeting, None, upwards, -openings[meeting], weights)
+        return Correspondences(self._openings, meeting, None, upwards, -openings[meeting], weights)

@@ -27,7 +27,7 @@ class State:
 
 
 @dataclass(frozen=True, eq=False)
-class Pulls:
+class Correspondences:
     """Each of `spots`, now at `positions`, should move by `gaps` along `directions`.
 
     All are in the head frame. Without positions, the pose has no part in the move.
@@ -44,7 +44,7 @@ class Pulls:
 def step(
     space: ShapeSpace,
     state: State,
-    pulls: list[Pulls],
+    pulls: list[Correspondences],
     theta: float,
     *,
     modes: Modes = ALL_MODES,
@@ -79,7 +79,7 @@ def step(
     return State(state.pose @ Similarity(turn, growth, change[:3]), coefficients)
 
 
-def _rows(pull: Pulls, modes: Modes, neutral: bool) -> Floats:
+def _rows(pull: Correspondences, modes: Modes, neutral: bool) -> Floats:
     """The weighted Jacobian for the pose and the coefficients, then the weighted gaps."""
     root = np.sqrt(pull.weights).astype(np.float32)[:, None]
     directions = root * pull.directions.astype(np.float32)

@@ -1,8 +1,11 @@
-"""Basic quantities of triangle meshes: vertices (n, 3) and triangles (m, 3)."""
+"""Basic quantities of meshes: vertices (n, 3), with triangles (m, 3) or polygons.
+
+Polygons are the size (p,) of each, and the vertex (c,) at each corner.
+"""
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 
 
 def dots(first: Floats, second: Floats) -> Floats:
@@ -51,3 +54,13 @@ def unique_edges(triangles: Ints) -> Ints:
     pairs = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1).astype(np.int64)
     keys = np.unique(pairs[:, 0] << 32 | pairs[:, 1])
     return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+
+
+def cropped(sizes: Ints, corners: Ints, kept: Mask) -> tuple[Ints, Ints, Mask]:
+    """The polygons whose vertices are all `kept` (v,), numbered among the kept vertices.
+
+    Returns their sizes, their corners, and which of the given corners (c,) those are.
+    """
+    whole = np.logical_and.reduceat(kept[corners], np.cumsum(sizes) - sizes)
+    at_corner = np.repeat(whole, sizes)
+    return sizes[whole], (np.cumsum(kept) - 1)[corners[at_corner]], at_corner

@@ -1,1 +1,1 @@
-"""Named points on a face, and the localiser of Guan et al."""
+"""Landmarks of a registered head: read off it, marked on it, or matched to it."""

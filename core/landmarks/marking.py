@@ -9,9 +9,9 @@ from ..arrays import Floats, Mask
 from ..errors import HeadfitError
 from ..geometry.closest import ClosestPoints
 from ..geometry.surface_points import SurfacePoints
+from ..model.landmarks import LandmarkSet
 from ..model.morphable import MorphableModel
 from ..registration import Registration
-from .points import LandmarkSet
 
 MAX_GAP_MM = 6.0
 _HIDDEN_HANDICAP_MM = 1.5

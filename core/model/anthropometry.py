@@ -6,15 +6,15 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import lengths
-from ..landmarks.points import LandmarkSet
-from .anatomy import Anatomy
+from .landmarks import LandmarkSet
+from .neutral_head import NeutralHead
 
 SIDES = {"right": -1, "left": 1}
 _NASION_ABOVE_SELLION = 3.0  # mm; the suture that defines the nasion does not show on the skin
 _OFF_PLANE = 1e-3  # so that the midline cuts edges rather than running along them
 
 
-def anthropometric_set(head: Anatomy, regions: Mapping[str, Mask]) -> LandmarkSet:
+def anthropometric_set(head: NeutralHead, regions: Mapping[str, Mask]) -> LandmarkSet:
     outer = regions["exposed"] & head.skin
     midline = _midline_points(head, outer)
     sides = {
@@ -27,7 +27,7 @@ def anthropometric_set(head: Anatomy, regions: Mapping[str, Mask]) -> LandmarkSe
     return LandmarkSet(tuple(points), head.nearest(np.array(list(points.values()))))
 
 
-def _profile(head: Anatomy, outer: Mask) -> Floats:
+def _profile(head: NeutralHead, outer: Mask) -> Floats:
     """Points (n, 3), a fraction of an edge apart, where the midplane cuts the visible face."""
     offsets = head.vertices[:, 0] - head.points[[27, 30, 33, 8], 0].mean() - _OFF_PLANE
     ends = head.edges[outer[head.edges].all(axis=1) & (offsets[head.edges].prod(axis=1) < 0)]
@@ -37,7 +37,7 @@ def _profile(head: Anatomy, outer: Mask) -> Floats:
     return np.vstack([cuts[cuts[:, 2] > 40], head.points[[8, 27, 30, 33, 51, 57, 62, 66]]])
 
 
-def _midline_points(head: Anatomy, outer: Mask) -> dict[str, Floats]:
+def _midline_points(head: NeutralHead, outer: Mask) -> dict[str, Floats]:
     profile, guide = _profile(head, outer), head.points
 
     def furthest(top: float, bottom: float, up: float, forward: float) -> Floats:
@@ -78,7 +78,7 @@ def _midline_points(head: Anatomy, outer: Mask) -> dict[str, Floats]:
 
 
 def _side_points(
-    head: Anatomy, outer: Mask, ears: Mask, midline: Mapping[str, Floats], sign: int
+    head: NeutralHead, outer: Mask, ears: Mask, midline: Mapping[str, Floats], sign: int
 ) -> dict[str, Floats]:
     """One side's points. Only ex and ch, the commissures, are also among the 68."""
     left = sign > 0
@@ -143,7 +143,7 @@ def _summit(lid: Floats, sign: int) -> Floats:
     return summit
 
 
-def _alare(head: Anatomy, outer: Mask, subnasale: Floats, sign: int) -> Floats:
+def _alare(head: NeutralHead, outer: Mask, subnasale: Floats, sign: int) -> Floats:
     """The widest point of the wing: the outermost skin that faces sideways as no cheek does."""
     x, y, z = ((head.vertices - subnasale) * [sign, 1, 1]).T
     wing = outer & (x > 8) & (x < 26) & (y > 0) & (y < 16) & (z > -16)
@@ -152,7 +152,7 @@ def _alare(head: Anatomy, outer: Mask, subnasale: Floats, sign: int) -> Floats:
     return alare
 
 
-def _tragion(head: Anatomy, outer: Mask, ears: Mask, sign: int) -> Floats:
+def _tragion(head: NeutralHead, outer: Mask, ears: Mask, sign: int) -> Floats:
     """The notch above the tragus, which stands before the ear's deepest hollow."""
     ear = np.flatnonzero(ears & outer & (sign * head.vertices[:, 0] > 0))
     if not len(ear):

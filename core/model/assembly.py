@@ -11,8 +11,7 @@ from ..errors import HeadfitError
 from ..geometry.mesh import fan_triangles
 from ..geometry.similarity import Similarity
 from ..geometry.surface_points import SurfacePoints
-from ..landmarks.names import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES, PAPER
-from ..landmarks.points import LandmarkSet
+from .landmarks import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES, PAPER, LandmarkSet
 from .morphable import MorphableModel
 
 MAX_VERTICES = 250_000
@@ -67,14 +66,14 @@ def check_size(vertices: int, shapes: int) -> None:
 
 def assemble(raw: RawModel, multi_pie: SurfacePoints, name: str) -> MorphableModel:
     """Complete an upright model in millimetres, facing +Z, given its 68 points."""
-    from .anatomy import Anatomy
     from .anthropometry import anthropometric_set
+    from .neutral_head import NeutralHead
     from .paper_points import paper_set
     from .regions import find_regions
 
     origin = multi_pie.on(raw.mean)[[36, 45]].mean(axis=0) - _EYES_FROM_ORIGIN
     mean = (raw.mean - origin.round(2)).astype(np.float32)
-    head = Anatomy(mean.astype(float), raw.triangles, multi_pie, raw.parts)
+    head = NeutralHead(mean.astype(float), raw.triangles, multi_pie, raw.parts)
     regions = find_regions(head)
     anthropometric = anthropometric_set(head, regions)
     identity, expression = (np.asarray(b, np.float32, "C") for b in (raw.identity, raw.expression))

@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
 from ..geometry.mesh import area_normals, fan_triangles, lengths
 from ..geometry.surface_points import SurfacePoints
-from ..landmarks.points import LandmarkSet
+from .landmarks import LandmarkSet
 
 # Every model has all of these; a part that it lacks is an empty mask. Sides are the subject's.
 REGIONS = (

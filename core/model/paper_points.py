@@ -3,9 +3,8 @@
 import numpy as np
 
 from ..geometry.surface_points import SurfacePoints
-from ..landmarks.names import MULTI_PIE_NAMES
-from ..landmarks.points import LandmarkSet
-from .anatomy import Anatomy
+from .landmarks import MULTI_PIE_NAMES, LandmarkSet
+from .neutral_head import NeutralHead
 
 _BROWS = [18, 19, 20, 21, 22, 23, 24, 25]
 # Each cheek point lies, seen from the front, part of the way between two of the 68.
@@ -18,7 +17,7 @@ _WINGS = ("al_right", "al_left", "ac_right", "ac_left")
 _FEATURES = [*range(36, 48), 27, 28, 29, 30, 31, 33, 35, *range(48, 60)]
 
 
-def paper_set(head: Anatomy, anthropometric: LandmarkSet) -> LandmarkSet:
+def paper_set(head: NeutralHead, anthropometric: LandmarkSet) -> LandmarkSet:
     left_cheek = [(_MIRRORED[start], _MIRRORED[end], share) for start, end, share in _RIGHT_CHEEK]
     cheeks = [
         (1 - share) * head.points[start] + share * head.points[end]

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import lengths
-from .anatomy import Anatomy
 from .morphable import REGIONS
+from .neutral_head import NeutralHead
 
 # Upper lid, then lower lid, each from corner to corner.
 _LIDS = {
@@ -16,7 +16,7 @@ _UPPER_LID_MM, _LOWER_LID_MM = 9.0, 6.0
 _LOOSE_PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower", "tongue")
 
 
-def find_regions(head: Anatomy) -> dict[str, Mask]:
+def find_regions(head: NeutralHead) -> dict[str, Mask]:
     """A mask (v,) for each of REGIONS."""
     regions = {**_loose_parts(head), **head.parts, "skin": head.skin}
     outer = _outer_skin(head)
@@ -30,7 +30,7 @@ def find_regions(head: Anatomy) -> dict[str, Mask]:
     return {name: regions[name] for name in REGIONS}
 
 
-def _loose_parts(head: Anatomy) -> dict[str, Mask]:
+def _loose_parts(head: NeutralHead) -> dict[str, Mask]:
     """Eyes, teeth and tongue, unless the source names them."""
     parts = {name: np.zeros(len(head.vertices), bool) for name in _LOOSE_PARTS}
     if "skin" not in head.parts:
@@ -59,14 +59,14 @@ def _part_of(piece: Floats, landmarks: Floats) -> str | None:
     return "teeth_upper" if centre[1] > bite[1] - 2 else "teeth_lower"
 
 
-def _outer_skin(head: Anatomy) -> Mask:
+def _outer_skin(head: NeutralHead) -> Mask:
     """Visible skin, without the specks that a chance line of sight adds."""
     labels = head.pieces_of(head.visible & head.skin)
     outer: Mask = head.visible & head.skin & (np.bincount(labels)[labels] > 30)
     return outer
 
 
-def _ear(head: Anatomy, side: int) -> Mask:
+def _ear(head: NeutralHead, side: int) -> Mask:
     """What stands clear of a smooth skull, fitted to the skin in a ring round the ear."""
     x, y, z = (head.vertices * [side, 1, 1]).T
     flank = head.skin & (x > 45)
@@ -93,7 +93,7 @@ def _ear(head: Anatomy, side: int) -> Mask:
     return head.skin & ~head.joined_to(head.vertex_at([8, 27, 30]), head.skin & ~ear)
 
 
-def _lips(head: Anatomy, outer: Mask) -> dict[str, Mask]:
+def _lips(head: NeutralHead, outer: Mask) -> dict[str, Mask]:
     """The red of each lip, as far in as the lips touch, and the lining beyond."""
     x, y, z = head.vertices.T
     points = head.points
@@ -116,7 +116,7 @@ def _lips(head: Anatomy, outer: Mask) -> dict[str, Mask]:
     }
 
 
-def _lids(head: Anatomy) -> dict[str, Mask]:
+def _lids(head: NeutralHead) -> dict[str, Mask]:
     x, y, _ = head.vertices.T
     lids = {}
     for side, margins in _LIDS.items():
@@ -130,7 +130,7 @@ def _lids(head: Anatomy) -> dict[str, Mask]:
     return lids
 
 
-def _nose(head: Anatomy) -> Mask:
+def _nose(head: NeutralHead) -> Mask:
     x, y, z = head.vertices.T
     root, tip, base = head.points[[27, 30, 33]]
     half_width = np.interp(y, [base[1] - 1, base[1] + 4, tip[1], root[1]], [10, 20, 20, 8])
@@ -138,7 +138,7 @@ def _nose(head: Anatomy) -> Mask:
     return head.joined_to(head.vertex_at([30]), head.skin & within & (z > root[2] - 25))
 
 
-def _zones(head: Anatomy, outer: Mask, ears: Mask) -> dict[str, Mask]:
+def _zones(head: NeutralHead, outer: Mask, ears: Mask) -> dict[str, Mask]:
     """Face, scalp and neck, bounded by lines drawn on the side view."""
     x, y, z = head.vertices.T
     brow, chin = head.points[17:27, 1].max(), head.points[8]

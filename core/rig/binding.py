@@ -13,13 +13,13 @@ from scipy.spatial import cKDTree
 from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
 from ..geometry.closest import ClosestPoints
+from ..geometry.graph import EdgeGraph, in_box, touching
 from ..geometry.mesh import dots, vertex_normals
 from ..geometry.similarity import fit_similarity
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from ..scan import Scan
 from .eyeball import Eyeball, sphere_centre
-from .graph import EdgeGraph, in_box, touching
 from .openings import FEATURES, Opening, find_opening
 from .parts import find_parts
 from .skeleton import skeleton_of

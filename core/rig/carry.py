@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..arrays import Floats, Mask
+from ..geometry.graph import fade
 from ..geometry.mesh import dots
 from ..geometry.surface_points import SurfacePoints
 from .binding import Binding
 from .expressions import ShapeKeys, ever_moved, settle
-from .graph import fade
 from .openings import FEATURES
 from .skeleton import skeleton_of
 

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..arrays import Floats, Ints, Mask
+from ..geometry.graph import fade
 from ..geometry.similarity import fit_similarity
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from .eyeball import Eyeball
-from .graph import fade
 from .openings import BLINKS, Opening
 from .skeleton import RIGID_PARTS, skeleton_of
 

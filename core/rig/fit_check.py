@@ -4,10 +4,10 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.closest import ClosestPoints
+from ..geometry.graph import in_box, touching
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..scan import Scan
-from .graph import in_box, touching
 
 _SAMPLES = 1500
 _NEAR_FACE = 10.0  # mm

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Ints, Mask
+from ..geometry.graph import EdgeGraph, fade
 from ..geometry.mesh import lengths
-from .graph import EdgeGraph, fade
 
 _COLUMNS = np.linspace(0, 1, 21)
 _SMOOTHING = np.array([1, 3, 4, 3, 1]) / 12

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..geometry.graph import fade
 from ..geometry.mesh import lengths
 from .eyeball import sphere_centre
-from .graph import fade
 
 _SKIN_SPAN = 70.0  # mm of the head that a piece of skin covers at least
 _BITE_BELOW_LIPS = 2.0  # mm

@@ -3,15 +3,14 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..geometry.graph import fade
 from ..geometry.mesh import lengths
 from ..geometry.similarity import Similarity, fit_similarity
-from ..landmarks.names import MULTI_PIE
-from ..landmarks.points import Landmarks
+from ..model.landmarks import MULTI_PIE, Landmarks
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..settings import Settings
 from .expressions import neutral_vertices
-from .graph import fade
 from .skeleton import skeleton_of
 
 _RANDOM_LIMIT = 2.5  # standard deviations

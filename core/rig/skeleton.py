@@ -5,9 +5,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..geometry.graph import EdgeGraph, fade
 from ..geometry.mesh import lengths
 from ..model.morphable import MorphableModel
-from .graph import EdgeGraph, fade
 from .openings import FEATURES, Opening, find_opening
 
 RIGID_PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower")

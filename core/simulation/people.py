@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..landmarks.names import MULTI_PIE_NAMES
+from ..model.landmarks import MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
 from .shapes import Rng, random_field
 

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Floats
 from ..geometry.mesh import unit_vectors
-from ..landmarks.names import MULTI_PIE_NAMES
+from ..model.landmarks import MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
 from .shapes import Mesh, Rng, ellipsoid, join, limb, random_field, torus, turn
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.similarity import Similarity
-from ..landmarks.names import MULTI_PIE_NAMES
+from ..model.landmarks import MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
 from ..scan import Scan
 from ..units import MILLIMETRES_PER

@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 
 from ...core.arrays import Floats
 from ...core.geometry.surface_points import SurfacePoints
-from ...core.landmarks.points import LandmarkSet
 from ...core.model.assembly import check_model, check_size
+from ...core.model.landmarks import LandmarkSet
 from ...core.model.morphable import REGIONS, MorphableModel
+from ...library.catalogue import MODEL_FORMAT
 from ..archive import Arrays
-from .catalogue import MODEL_FORMAT
 
 _MODES_AT_ONCE = 16
 

@@ -9,13 +9,13 @@ from ...core.analysis.colours import map_colours
 from ...core.analysis.maps import DistanceMap
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
-from ...core.geometry.polygons import cropped
+from ...core.geometry.mesh import cropped
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
+from ...workflows.research.sources import PathLike, as_head, model_of
 from ..atomic import write_bytes
 from ..meshes import HeadWriter, head_writer
 from ..tables import write_csv
-from .sources import PathLike, as_head, model_of
 from .study_files import write_variances
 
 

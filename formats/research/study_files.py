@@ -9,13 +9,13 @@ import numpy as np
 
 from ...core.analysis.anthropometry import Measurements
 from ...core.analysis.measures import Distances
-from ...core.analysis.procrustes import Components
 from ...core.analysis.study import Study
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
+from ...core.geometry.procrustes import Components
+from ...workflows.research.sources import PathLike
 from ..atomic import replacing
 from ..tables import csv_bytes, guarded, write_csv
-from .sources import PathLike
 
 _DECIMALS = {"mm": 2, "ratio": 4, "deg": 1}
 

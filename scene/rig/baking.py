@@ -15,8 +15,8 @@ from mathutils import Matrix
 
 from ...core.arrays import Floats, Mask
 from ...core.errors import HeadfitError
-from ...core.rig.atlas import single_square
-from ...core.rig.texture import RAY_LENGTH, Painter, cage
+from ...core.texture.atlas import single_square
+from ...core.texture.painter import RAY_LENGTH, Painter, cage
 from .. import heads, meshes, results, state
 from . import materials
 

@@ -15,9 +15,9 @@ from ...core.rig.binding import Binding
 from ...core.rig.carry import carry_expressions, wrap
 from ...core.rig.expressions import ShapeKeys, adapt_expressions, has_blend_shapes
 from ...core.rig.fit_check import lies_on
-from ...formats.engine import load_registrar
-from ...formats.models.catalogue import STARTER
-from ...formats.models.library import load_model
+from ...library.catalogue import STARTER
+from ...library.models import load_model
+from ...library.registrars import load_registrar
 from .. import heads, meshes, results
 from ..properties import settings
 from . import shape_keys

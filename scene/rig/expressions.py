@@ -9,7 +9,7 @@ from ...core.rig.binding import Binding
 from ...core.rig.carry import carry_expressions
 from ...core.rig.expressions import ShapeKeys, adapt_expressions, has_blend_shapes, plainly_shown
 from ...core.scan import Scan
-from ...formats.engine import load_registrar
+from ...library.registrars import load_registrar
 from .. import heads, results
 from . import shape_keys
 from .properties import has_expressions, shape_state, store, stored

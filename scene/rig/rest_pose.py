@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.geometry.graph import fade
 from ...core.geometry.mesh import dots
-from ...core.rig.graph import fade
 from ...core.scan import Scan
 from .. import meshes
 from . import shape_keys

@@ -13,7 +13,7 @@ from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
 from ...core.rig.expressions import neutral_vertices
 from ...core.rig.shaping import random_head, reshaped, scanned_expression
-from ...formats.models.library import load_model
+from ...library.models import load_model
 from .. import heads, results
 from ..properties import model_name
 from . import shape_keys

@@ -7,7 +7,7 @@ import pytest
 from harness.batches import csv_points, error_mm, true_landmarks, write_scan
 
 from headfit.cli.main import main
-from headfit.core.landmarks.names import MULTI_PIE_NAMES
+from headfit.core.model.landmarks import MULTI_PIE_NAMES
 from headfit.formats.landmarks.files import read_points, write_points
 from headfit.formats.meshes import read_scan
 from headfit.formats.registration_file import read_registration

@@ -12,9 +12,9 @@ from headfit.cli.main import main
 from headfit.core.analysis.heads import centroid_size
 from headfit.core.geometry.mesh import lengths
 from headfit.core.simulation.simulator import Recipe, Simulator
-from headfit.formats.engine import load_registrar
-from headfit.formats.models.library import load_model
 from headfit.formats.results import Report, report_bytes
+from headfit.library.models import load_model
+from headfit.library.registrars import load_registrar
 
 MODEL = load_model()
 HEADS = cohort(MODEL, 4, takes=2)

@@ -11,8 +11,8 @@ from headfit.core.errors import HeadfitError
 from headfit.core.geometry.mesh import lengths
 from headfit.core.simulation.simulator import Recipe, Simulator
 from headfit.formats.landmarks.files import read_points, write_points
-from headfit.formats.models.library import load_model
-from headfit.formats.own_sets import load_set, saved_sets, set_path
+from headfit.library.models import load_model
+from headfit.library.sets import load_set, saved_sets, set_path
 
 NAMES = ("right eye", "left eye", "tip", "right corner", "left corner", "cheek")
 SPOTS = ("ex_right", "ex_left", "prn", "ch_right", "ch_left", "p60_cheek_left_4")

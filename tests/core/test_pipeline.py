@@ -10,12 +10,12 @@ from headfit.core.errors import HeadfitError, NoFaceError
 from headfit.core.fitting.folds import Folds
 from headfit.core.geometry.closest import ClosestPoints
 from headfit.core.geometry.mesh import lengths, vertex_normals
-from headfit.core.landmarks.names import INNER, MULTI_PIE_NAMES
+from headfit.core.model.landmarks import INNER, MULTI_PIE_NAMES
 from headfit.core.scan import Scan
 from headfit.core.settings import Settings
 from headfit.core.simulation.non_faces import NON_FACES, non_face
 from headfit.core.simulation.simulator import Recipe, Simulator, any_pose
-from headfit.formats.engine import load_registrar
+from headfit.library.registrars import load_registrar
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@ import pytest
 
 from headfit.core.geometry.mesh import dots, lengths, unit_vectors
 from headfit.core.geometry.similarity import Similarity
-from headfit.core.sampling import Sampler
 from headfit.core.scan import Scan
-from headfit.core.target import prepare_target
+from headfit.core.scan.sampling import Sampler
+from headfit.core.scan.target import prepare_target
 
 CENTRE = np.array([0, -25, 0])
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-from headfit.batch.job import Outcome
 from headfit.core.errors import HeadfitError
 from headfit.core.simulation.simulator import Recipe, Simulator
-from headfit.formats.engine import load_registrar
-from headfit.formats.models.library import load_model
 from headfit.formats.results import Report
+from headfit.library.models import load_model
+from headfit.library.registrars import load_registrar
+from headfit.workflows.batch.job import Outcome
 
 COMMAND = [sys.executable, "-m", "headfit.cli"]
 

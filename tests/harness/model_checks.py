@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from headfit.core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, PAPER
+from headfit.core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, PAPER
 
 from .norms import NORMS
 

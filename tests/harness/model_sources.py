@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from headfit.core.landmarks.names import MULTI_PIE
-from headfit.formats import landmark_models
-from headfit.formats.models.downloads import Download, RemoteFile
-from headfit.formats.models.library import load_model
+from headfit.core.model.landmarks import MULTI_PIE
+from headfit.library import landmark_models
+from headfit.library.downloads import Download, RemoteFile
+from headfit.library.models import load_model
 
 GNM_SHIFT = np.array([0, 0.3, 0.03])
 _GNM_GROUPS = {

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from headfit.core.geometry.similarity import Similarity
-from headfit.core.landmarks.names import MULTI_PIE
-from headfit.core.landmarks.points import Landmarks
+from headfit.core.model.landmarks import MULTI_PIE, Landmarks
 from headfit.core.registration import Registration
 from headfit.core.settings import Settings
 from headfit.formats.registration_file import write_registration

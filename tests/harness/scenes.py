@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 
 from headfit.core.geometry.similarity import Similarity
-from headfit.core.landmarks.names import INNER
+from headfit.core.model.landmarks import INNER
 from headfit.core.simulation.simulator import Recipe, Simulator
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 from headfit.scene import heads, landmarks, meshes, state
 from headfit.scene.scans import Source
 

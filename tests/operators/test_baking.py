@@ -7,7 +7,7 @@ from harness.scenes import add_exact_head, add_mesh, select
 
 from headfit.core.model.arkit import ARKIT_NAMES
 from headfit.core.simulation.simulator import Recipe, Simulator
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 from headfit.scene import meshes, results
 
 

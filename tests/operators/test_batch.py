@@ -5,10 +5,10 @@ import pytest
 import trimesh
 from harness.scenes import person, select, world_landmarks
 
-from headfit.batch.summary import SUMMARY_NAME
 from headfit.formats.landmarks.files import read_points
 from headfit.formats.registration_file import read_registration
 from headfit.scene import corrections, meshes, results
+from headfit.workflows.batch.summary import SUMMARY_NAME
 
 FAR = np.array([1e5, 0, 0])
 

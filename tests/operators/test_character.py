@@ -8,7 +8,7 @@ from harness.rigging import expression, face_error, key_names, key_offsets, visi
 from harness.scenes import add_exact_head, select, world_vertices
 
 from headfit.core.model.arkit import ARKIT_NAMES
-from headfit.formats.models.library import install_model, load_model
+from headfit.library.models import install_model, load_model
 from headfit.scene import heads, meshes, results
 from headfit.scene.rig.shaping import current_shape
 

@@ -7,7 +7,7 @@ from harness.scenes import add_exact_head, add_person, contents, select, world_v
 from headfit.core.geometry.mesh import area_normals
 from headfit.core.geometry.points import quick_tree
 from headfit.formats.meshes import read_scan
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 from headfit.scene import meshes, results
 
 

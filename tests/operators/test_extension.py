@@ -8,7 +8,7 @@ from harness import extension
 from harness.scenes import add_exact_head, world_landmarks, world_vertices
 
 import headfit
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 FRESH_START = """
 import sys

@@ -5,10 +5,10 @@ import pytest
 import trimesh
 from harness.scenes import add_exact_head, contents, person, select, world_landmarks
 
-from headfit.core.landmarks.names import INNER, MULTI_PIE_NAMES
+from headfit.core.model.landmarks import INNER, MULTI_PIE_NAMES
 from headfit.formats.landmarks.choices import SUFFIXES
 from headfit.formats.landmarks.files import read_points, write_points
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 from headfit.scene import results
 
 OFFSET = np.array([40.0, 300, -90])

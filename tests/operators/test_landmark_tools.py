@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from harness.scenes import add_exact_head, add_person, select, world_landmarks, world_vertices
 
-from headfit.core.landmarks.names import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES
-from headfit.formats.models.library import load_model
+from headfit.core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES
+from headfit.library.models import load_model
 from headfit.scene import landmarks, results
 
 CORNER, NEIGHBOUR, OTHER = map(

@@ -3,8 +3,8 @@ import pytest
 from harness.model_sources import download_of, gnm_files, serving, use_empty_home
 from harness.scenes import add_exact_head, select
 
-from headfit.formats.models.downloads import DOWNLOADS
-from headfit.formats.models.library import installed, load_model
+from headfit.library.downloads import DOWNLOADS
+from headfit.library.models import installed, load_model
 from headfit.scene import meshes
 
 

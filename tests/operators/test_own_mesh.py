@@ -6,7 +6,7 @@ from harness.rigging import figure, key_names, key_offsets, landmark, visible_ar
 from harness.scenes import add_exact_head, add_mesh, select, world_vertices
 
 from headfit.core.rig.expressions import adapt_expressions
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 from headfit.scene import heads, meshes, results
 
 TO_LOCAL = heads.HEAD_TO_LOCAL

@@ -13,7 +13,7 @@ from harness.scenes import (
 )
 
 from headfit.core.settings import Settings
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 from headfit.scene import heads, meshes, results
 
 CLOSE_MM = 2.5

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from harness.scenes import add_exact_head, select, world_vertices
 
-from headfit.formats.models.library import load_model
-from headfit.formats.research.analyses import asymmetry_map, compare
+from headfit.library.models import load_model
 from headfit.scene import meshes, research, results
+from headfit.workflows.research.analyses import asymmetry_map, compare
 
 MODEL = load_model()
 

@@ -9,7 +9,7 @@ from harness.scenes import add_exact_head, add_mesh, select, world_vertices
 
 from headfit.core.settings import Settings
 from headfit.core.simulation.simulator import Recipe, Simulator
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 from headfit.scene import heads, meshes, results
 from headfit.scene.rig.properties import expressions_are_stale
 from headfit.scene.rig.shaping import current_shape

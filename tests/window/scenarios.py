@@ -83,7 +83,7 @@ def register_drag_and_undo(window):
 def suzanne_from_seven_clicks(window):
     from harness.scenes import world_landmarks
 
-    from headfit.core.landmarks.names import INNER, MULTI_PIE_NAMES
+    from headfit.core.model.landmarks import INNER, MULTI_PIE_NAMES
 
     with window.in_viewport():
         bpy.ops.mesh.primitive_monkey_add()
@@ -163,7 +163,7 @@ def a_batch_leaves_blender_free(window):
 def exporting_through_the_file_browser(window):
     from harness.scenes import add_exact_head
 
-    from headfit.formats.models.library import load_model
+    from headfit.library.models import load_model
 
     add_exact_head(load_model())
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
@@ -188,7 +188,7 @@ def exporting_through_the_file_browser(window):
 def every_panel_draws(window):
     from harness.scenes import add_exact_head, select
 
-    from headfit.formats.models.library import load_model
+    from headfit.library.models import load_model
 
     window.open_panels(*(name for name in dir(bpy.types) if name.startswith("HEADFIT_PT_")))
     yield from window.open_sidebar()

@@ -5,7 +5,7 @@ import numpy as np
 from headfit.core.arrays import Floats, Ints
 from headfit.core.geometry.closest import ClosestPoints
 from headfit.core.geometry.surface_points import SurfacePoints
-from headfit.core.landmarks.names import MULTI_PIE_NAMES
+from headfit.core.model.landmarks import MULTI_PIE_NAMES
 
 # In mm on the subdivided base mesh, so that they stay put when the population changes.
 # The left side mirrors the right.

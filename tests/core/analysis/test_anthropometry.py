@@ -5,7 +5,7 @@ import pytest
 from harness.registrations import exact_head, pose
 
 from headfit.core.analysis.anthropometry import measure_head
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 MODEL = load_model()
 

@@ -8,7 +8,7 @@ from headfit.core.analysis.evaluation import evaluate
 from headfit.core.analysis.measures import Distances, Measure
 from headfit.core.analysis.recognition import Search
 from headfit.core.errors import HeadfitError
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 STARTER = load_model()
 ANGLE = Measure("angle", STARTER)

@@ -9,7 +9,7 @@ from headfit.core.analysis.colours import NO_DATA, map_colours
 from headfit.core.errors import HeadfitError
 from headfit.core.geometry.mesh import lengths, vertex_normals
 from headfit.core.scan import Scan
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 MODEL = load_model()
 FACE, NORMALS = MODEL.regions["face"], vertex_normals(MODEL.mean, MODEL.triangles)

@@ -11,9 +11,8 @@ from headfit.core.analysis.measures import Measure, compare_heads
 from headfit.core.errors import HeadfitError
 from headfit.core.geometry.similarity import Similarity
 from headfit.core.geometry.surface_points import SurfacePoints
-from headfit.core.landmarks.names import MULTI_PIE
-from headfit.core.landmarks.points import LandmarkSet
-from headfit.formats.models.library import load_model
+from headfit.core.model.landmarks import MULTI_PIE, LandmarkSet
+from headfit.library.models import load_model
 
 STARTER = load_model()
 CORNERS = np.array([[1, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0], [0, 3, 1]], np.float32)

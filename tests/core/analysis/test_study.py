@@ -6,13 +6,13 @@ from harness.registrations import cohort, exact_head, person, pose
 
 from headfit.core.analysis.building import model_from_study
 from headfit.core.analysis.heads import centroid_size
-from headfit.core.analysis.procrustes import principal_components, superimpose
 from headfit.core.analysis.study import StudyBuilder
 from headfit.core.errors import HeadfitError
 from headfit.core.geometry.mesh import lengths
+from headfit.core.geometry.procrustes import principal_components, superimpose
 from headfit.core.geometry.similarity import fit_similarity
 from headfit.core.model.assembly import check_model
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 MODEL = load_model()
 FACE, NOSE = MODEL.regions["face"], MODEL.regions["nose"]

@@ -7,7 +7,7 @@ from headfit.core.fitting.solver import State, step
 from headfit.core.fitting.space import ShapeSpace
 from headfit.core.geometry.mesh import lengths
 from headfit.core.geometry.similarity import Similarity
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 
 @pytest.fixture(scope="module")

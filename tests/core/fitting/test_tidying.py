@@ -6,7 +6,7 @@ from headfit.core.fitting.folds import Folds
 from headfit.core.fitting.space import ShapeSpace
 from headfit.core.geometry.mesh import lengths
 from headfit.core.geometry.raster import Window, rasterise
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ from harness.model_checks import check_anatomy, norm_scores
 from headfit.core.geometry.mesh import area_normals, dots, fan_triangles, lengths
 from headfit.core.geometry.raster import Window, all_hits, rasterise
 from headfit.core.model.arkit import ARKIT_NAMES
-from headfit.formats.models.catalogue import model_path
-from headfit.formats.models.library import load_model
+from headfit.library.catalogue import model_path
+from headfit.library.models import load_model
 
 
 @pytest.fixture(scope="module")

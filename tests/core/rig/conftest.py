@@ -1,6 +1,6 @@
 import pytest
 
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 
 @pytest.fixture(scope="session")

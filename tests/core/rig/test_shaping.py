@@ -7,9 +7,9 @@ from harness.rigging import expression, face_error, landmark
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from headfit.core.rig.atlas import corner_triangles, single_square, texels
-from headfit.core.rig.graph import EdgeGraph
+from headfit.core.geometry.graph import EdgeGraph
 from headfit.core.rig.shaping import random_head, reshaped, scanned_expression
+from headfit.core.texture.atlas import corner_triangles, single_square, texels
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)

@@ -8,7 +8,7 @@ from headfit.core.simulation.props import PROPS
 from headfit.core.simulation.scanners import SCANNERS, outer_surface
 from headfit.core.simulation.shapes import ellipsoid, join, turn
 from headfit.core.simulation.simulator import Recipe, Simulator, sample_scan
-from headfit.formats.models.library import load_model
+from headfit.library.models import load_model
 
 
 @pytest.fixture(scope="module")

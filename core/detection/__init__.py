@@ -1,0 +1,1 @@
+"""Where a face and its landmarks are in a scan, before any model is fitted."""

@@ -1,1 +1,0 @@
-"""Finding a face of unknown pose and size in a scan."""

@@ -1,0 +1,45 @@
+"""The input: a mesh or a point cloud in its own coordinates."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..errors import HeadfitError
+
+MAX_POINTS = 30_000_000
+MAX_TRIANGLES = 2 * MAX_POINTS
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Points (n, 3) in any pose and unit, with triangles (m, 3) of any winding, or none.
+
+    `ignored` (n,) marks points that must not attract the head.
+    """
+
+    points: Floats
+    triangles: Ints = field(default_factory=lambda: np.empty((0, 3), np.int32))
+    ignored: Mask | None = None
+
+    def __post_init__(self) -> None:
+        points, triangles = self.points, self.triangles
+        if points.size == 0:
+            raise HeadfitError("The mesh is empty. Choose one that has vertices.")
+        if points.shape[1:] != (3,) or triangles.shape[1:] != (3,):
+            raise HeadfitError("Points and triangles must be arrays of shape (n, 3).")
+        if len(points) > MAX_POINTS or len(triangles) > MAX_TRIANGLES:
+            raise HeadfitError(
+                f"The mesh is over the limit of {MAX_POINTS:,} vertices or "
+                f"{MAX_TRIANGLES:,} triangles. Decimate or crop it."
+            )
+        if not np.isfinite(points).all():
+            count = np.count_nonzero(~np.isfinite(points).all(axis=1))
+            raise HeadfitError(
+                f"The mesh has NaN or infinite coordinates ({count:,} of {len(points):,} "
+                "vertices). Delete those vertices or export the scan again."
+            )
+        if triangles.size and (triangles.min() < 0 or triangles.max() >= len(points)):
+            raise HeadfitError("Faces refer to vertices that do not exist. Export the scan again.")
+        if self.ignored is not None and self.ignored.shape != (len(points),):
+            raise HeadfitError("The mask of ignored points must have one entry for each point.")

@@ -1,0 +1,117 @@
+"""The part of a scan round the head, made ready for fitting."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..arrays import Floats, Mask
+from ..errors import NoFaceError
+from ..geometry.mesh import dots, unit_vectors
+from ..geometry.points import quick_tree
+from ..geometry.similarity import Similarity
+from .sampling import Sampler, Samples
+
+_FACE_SPACING = 1.1
+_HEAD_SPACING = 2.0
+_FACE_CENTRE = np.array([0, -25, 75], np.float32)
+_HEAD_CENTRE = np.array([0, -25, -10], np.float32)
+_FEWEST_SAMPLES = 50
+_VIEWS = unit_vectors(
+    np.array(
+        [
+            *[(0, 0, 1), (1, 0, 1), (-1, 0, 1), (0, 1, 1), (0, -1, 1), (0, -3, 1), (0, 3, -1)],
+            *[(3, 1, 0), (-3, 1, 0), (2, -1, -1), (-2, -1, -1), (1, 0, -2), (-1, 0, -2)],
+        ],
+        np.float32,
+    )
+)
+_PIXEL = 3.5
+_PIXELS = 128
+_SHEET = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Target(Samples):
+    """Even samples of the outer surface, roughly in the head frame, with outward normals.
+
+    likeness: how like a face the search found it, up to about 1; 1 if there was no search.
+    doubt: the search's reason, if any, for a user to check the result.
+    """
+
+    to_scan: Similarity
+    likeness: float = 1.0
+    doubt: str = ""
+
+    @cached_property
+    def tree(self) -> cKDTree:
+        return quick_tree(self.points)
+
+
+def prepare_target(sampler: Sampler, to_scan: Similarity) -> Target:
+    """Sample the head that `to_scan` points at, whatever the scan's winding and inner surfaces."""
+    samples = _outer_surface(sampler.around(to_scan, _spacing))
+    if len(samples) < _FEWEST_SAMPLES:
+        raise NoFaceError(
+            "The scan has no surface where the face should be. "
+            "Check that the landmarks lie on this scan, or register it afresh."
+        )
+    return Target(samples.points, samples.normals, samples.areas, to_scan)
+
+
+def glimpse(sampler: Sampler, to_scan: Similarity) -> Target | None:
+    """Sparse samples round a supposed face, with unsigned normals; None if there are hardly any."""
+
+    def spacing(points: Floats) -> Floats:
+        spokes = points - _FACE_CENTRE
+        return np.where(dots(spokes, spokes) < 115**2, np.float32(3), np.float32(np.inf))
+
+    samples = sampler.around(to_scan, spacing)
+    if len(samples) < _FEWEST_SAMPLES:
+        return None
+    return Target(samples.points, samples.normals, samples.areas, to_scan)
+
+
+def _spacing(points: Floats) -> Floats:
+    from_face, from_head = points - _FACE_CENTRE, points - _HEAD_CENTRE
+    gaps = np.where(dots(from_head, from_head) < 175**2, np.float32(_HEAD_SPACING), np.inf)
+    return np.where(dots(from_face, from_face) < 92**2, _FACE_SPACING, gaps).astype(np.float32)
+
+
+def _outer_surface(samples: Samples) -> Samples:
+    """Keep what cameras round the head would see, and turn each normal towards them."""
+    points = samples.points - _HEAD_CENTRE
+    from_axis = points.copy()
+    from_axis[:, 1] -= np.clip(points[:, 1], -120, 30)
+    # A camera counts only on its own side of the head, or it would see a mask from within.
+    outward = unit_vectors(from_axis)
+    votes, chances = np.zeros((2, len(points)), np.float32)
+    for view in _VIEWS:
+        stance = outward @ view + 0.15
+        own = np.flatnonzero(stance > 0)
+        normals = samples.normals.take(own, axis=0)
+        say = (normals @ view) * stance[own]
+        votes[own] += say * _in_sight(points.take(own, axis=0), normals, view)
+        chances[own] += np.abs(say)
+    keep = np.abs(votes) > 0.15 * chances
+    seen = samples[keep]
+    return Samples(seen.points, seen.normals * np.sign(votes[keep])[:, None], seen.areas)
+
+
+def _in_sight(points: Floats, normals: Floats, view: Floats) -> Mask:
+    """Whether each point lies on the same sheet of surface as the nearest one in its pixel."""
+    right = unit_vectors(np.cross(view, np.array([0, 1, 0.01], np.float32)))
+    column, row, depth = np.array([right, np.cross(view, right), view]) @ points.T
+    column, row = (np.clip(a / _PIXEL + _PIXELS / 2, 0, _PIXELS - 1) for a in (column, row))
+    pixel = row.astype(np.intp) * _PIXELS + column.astype(np.intp)
+    nearest, owners = np.full(_PIXELS**2, -np.inf, depth.dtype), np.zeros(_PIXELS**2, np.intp)
+    np.maximum.at(nearest, pixel, depth)
+    behind = nearest.take(pixel) - depth
+    owners[pixel[behind == 0]] = np.flatnonzero(behind == 0)
+    front = owners.take(pixel)
+    spokes, front_normals = points.take(front, axis=0) - points, normals.take(front, axis=0)
+    # On one curved sheet the two planes disagree about which point is higher; on two they agree.
+    heights = [dots(spokes, plane) * np.sign(plane @ view) for plane in (normals, front_normals)]
+    sighted: Mask = (np.minimum(*heights) < _SHEET) & (behind < 4 * _PIXEL)
+    return sighted

@@ -1,0 +1,1 @@
+"""A head's UV square, and the images painted on it."""

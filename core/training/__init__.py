@@ -1,0 +1,1 @@
+"""What is learned from simulated or labelled scans. No registration imports this."""

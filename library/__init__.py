@@ -1,0 +1,1 @@
+"""What is installed: models, landmark sets, downloads and the registrars made from them."""

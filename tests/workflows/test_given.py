@@ -1,0 +1,94 @@
+import json
+
+import numpy as np
+import pytest
+from harness.batches import fitted, person, true_landmarks
+
+from headfit.core.errors import HeadfitError
+from headfit.core.model.landmarks import MULTI_PIE_NAMES
+from headfit.core.scan import Scan
+from headfit.formats.landmarks.files import read_points
+from headfit.formats.landmarks.point_file import PointFile
+from headfit.formats.landmarks.slicer import in_system
+from headfit.formats.landmarks.wrap import obj_fans, read_wrap
+from headfit.formats.meshes import ScanFile
+from headfit.library.registrars import load_registrar
+from headfit.workflows.given import given_pins, pins_on_scan_file, place_points
+
+FEW = [36, 45, 30, 48, 54]
+FEW_NAMES = [MULTI_PIE_NAMES[row] for row in FEW]
+
+
+def pins_of(points, names=()):
+    placed = place_points(PointFile.of(points.tolist(), names), person().scan)
+    return given_pins(placed, person().scan, load_registrar(), fitted())
+
+
+@pytest.mark.parametrize("turn", [(1, 1, 1), (-1, -1, 1)])
+@pytest.mark.parametrize("cloud", [False, True])
+def test_ras_points_land_on_a_mesh_in_either_system(turn, cloud):
+    points, scan = true_landmarks()[FEW], person().scan
+    file = in_system(PointFile.of((points * turn).tolist()), "RAS")
+    assert np.allclose(place_points(file, Scan(scan.points) if cloud else scan).points, points)
+
+
+def test_an_importers_turn_is_found_among_the_frames():
+    points, turn = true_landmarks()[FEW], np.eye(4)[[1, 2, 0, 3]]
+    file = PointFile.of((points @ turn[:3, :3]).tolist())
+    assert np.allclose(place_points(file, person().scan, frames=[np.eye(4), turn]).points, points)
+
+
+@pytest.mark.parametrize("factors", [10, 0.1, (1, -1, -1)])
+def test_points_in_another_unit_or_frame_are_refused(factors):
+    with pytest.raises(HeadfitError, match="miss the surface"):
+        pins_of(true_landmarks() * factors, MULTI_PIE_NAMES)
+
+
+def test_a_stray_point_and_an_unknown_name_are_left_out_aloud():
+    points = true_landmarks()[FEW]
+    points[2] = person().to_scan.apply(person().landmarks[30] + [0, 0, 30])
+    given = pins_of(points, ["Eye Right-Outer", "freckle", *FEW_NAMES[2:]])
+    assert list(given.pins) == ["eye_right_outer", "mouth_right", "mouth_left"]
+    assert "miss the surface: nose_tip" in given.notes[0]
+    assert "no such names: freckle" in given.notes[1]
+
+
+def test_one_name_in_two_places_is_refused():
+    with pytest.raises(HeadfitError, match="Two given points"):
+        pins_of(true_landmarks()[FEW], ["chin", "chin", *FEW_NAMES[2:]])
+
+
+def test_wrap_counts_fan_triangles_and_weights_the_first_corners():
+    mesh = b"v 0 0 0\nv 4 0 0\nv 4 4 0\nv 0 4 0\nf 1/1 2/1 3/1 4/1\nv 0 8 0\nf -2 -3 -1\n"
+    fans = obj_fans(mesh)
+    file = read_wrap({"a": [1, 0.5, 0.125], "b": [2, 0, 0]})
+    assert place_points(file, fans, lambda: fans).points.tolist() == [[0.5, 2, 0], [0, 8, 0]]
+    with pytest.raises(HeadfitError, match="the mesh has 3"):
+        place_points(read_wrap([[3, 0, 0]]), fans, lambda: fans)
+    assert not read_wrap([[1, 0.9, 0.9]]).on_triangles
+    with pytest.raises(HeadfitError, match="damaged line"):
+        obj_fans(mesh + b"f 1\n")
+
+
+def real_pins(shared, mesh, points):
+    file = ScanFile.load(shared / "data/heads" / mesh)
+    points = read_points(shared / "data/landmarks" / points)
+    return pins_on_scan_file(points, file, file.scan(), load_registrar()).pins
+
+
+def test_menpos_own_order_is_put_right(shared):
+    pins = real_pins(shared, "james.obj", "james.ljson")
+    reference = json.loads((shared / "data/heads/reference.json").read_bytes())
+    for row, point in reference["james.obj"]["published"].items():
+        assert pins[MULTI_PIE_NAMES[int(row)]] == pytest.approx(point, abs=1e-3)
+
+
+def test_meshmonks_five_points_are_recognised(shared):
+    pins = real_pins(shared, "demoface.obj", "DemoFaceLandmarks.csv")
+    assert list(pins) == ["eye_right_inner", "eye_left_inner", *FEW_NAMES[2:]]
+
+
+def test_the_viewers_left_and_right_are_refused():
+    with pytest.raises(HeadfitError, match="wrong way round"):
+        pins_of(true_landmarks()[[45, 36, 30, 54, 48]], FEW_NAMES)
+    assert list(pins_of(true_landmarks()[FEW], FEW_NAMES).pins) == FEW_NAMES

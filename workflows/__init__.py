@@ -1,0 +1,1 @@
+"""What both shells do: given points, batches and research."""

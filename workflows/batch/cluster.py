@@ -1,0 +1,65 @@
+"""The same jobs on a Dask cluster. Scans are sent to it, so it needs no shared disk."""
+
+import warnings
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import HeadfitError
+from ...formats.meshes import ScanFile
+from .job import Job, Outcome, run_job
+from .workers import DIED
+
+_WAIT_SECONDS = 30
+_JOBS_PER_THREAD = 2
+
+
+def run_on_cluster(jobs: Iterator[Job], address: str) -> Generator[tuple[Job, Outcome], None, None]:
+    """Each job with its outcome, as they finish. Dask gives a dead worker's jobs to another."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise HeadfitError(
+            "--scheduler needs Dask. Install Headfit with its extra: pip install '.[dask]'"
+        ) from error
+    dask: Any = distributed
+    try:
+        with dask.Client(address, timeout=_WAIT_SECONDS) as client:
+            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+            yield from _run(dask, client, jobs)
+    except (OSError, ValueError, dask.CancelledError) as error:
+        cause = str(error).partition("\n")[0].rstrip(":.")
+        raise HeadfitError(
+            f"Cannot use the Dask cluster at {address} ({cause}). Check that its scheduler and "
+            "workers are running, then run the batch again: finished results are kept."
+        ) from error
+
+
+def _run(dask: Any, client: Any, jobs: Iterator[Job]) -> Iterator[tuple[Job, Outcome]]:
+    running: dict[Any, Job] = {}
+    while True:
+        room = _JOBS_PER_THREAD * max(sum(client.nthreads().values()), 1)
+        while len(running) < room and (job := next(jobs, None)):
+            try:
+                running[_submit(client, job)] = job
+            except HeadfitError as error:
+                yield job, Outcome.mishap(str(error))
+        if not running:
+            return
+        for future in dask.wait(list(running), return_when="FIRST_COMPLETED").done:
+            try:
+                outcome = future.result()
+            except dask.KilledWorker:
+                outcome = Outcome.mishap(DIED)
+            future.release()
+            yield running.pop(future), outcome
+
+
+def _submit(client: Any, job: Job) -> Any:
+    # Inside the task, unlike scattered data, the scan outlives the worker it was sent to.
+    loaded = replace(job, scan=ScanFile.load(job.scan)) if isinstance(job.scan, Path) else job
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(partial(run_job, loaded), pure=False)

@@ -1,0 +1,97 @@
+"""Finding the scans of a batch, and the landmarks given for each."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from ...core.errors import HeadfitError
+from ...formats.landmarks.choices import SUFFIXES
+from ...formats.meshes import SCAN_SUFFIXES, buffer_files
+
+_LANDMARK_ENDINGS = tuple(
+    f"{tag}{suffix}"
+    for tag in ("", ".landmarks", "_landmarks", "_picked_points")
+    for suffix in SUFFIXES.values()
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One scan file. `place` is its path under the folder it was found in, or just its name."""
+
+    path: Path
+    place: PurePosixPath
+    named: bool
+
+
+def find_scans(paths: Sequence[Path]) -> list[Source]:
+    """Each scan once. A path that does not exist stays in, to fail with its own report."""
+    found: dict[Path, Source] = {}
+    for path in (match for given in paths for match in _expanded(given)):
+        if path.is_dir():
+            folder = path.resolve()
+            for file in _walk(folder, SCAN_SUFFIXES):
+                place = PurePosixPath(*file.relative_to(folder).parts)
+                found.setdefault(file, Source(file, place, named=False))
+        else:
+            file = path.parent.resolve() / path.name  # links to one file are separate scans
+            found.setdefault(file, Source(file, PurePosixPath(path.name), named=True))
+    return list(found.values())
+
+
+def _expanded(path: Path) -> list[Path]:
+    """Windows shells leave wildcards to the program."""
+    if os.path.lexists(path) or not set("*?") & set(str(path)):
+        return [path]
+    pattern = path.relative_to(path.anchor).as_posix()
+    if matches := sorted(Path(path.anchor).glob(pattern)):
+        return matches
+    raise HeadfitError(f"No file matches {path}. Check the path.")
+
+
+def _walk(folder: Path, endings: tuple[str, ...]) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise HeadfitError(f"Cannot read {error.filename}: {error.strerror}. Check the folder.")
+
+    for parent, folders, files in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(files):
+            if not name.startswith(".") and name.lower().endswith(endings):
+                yield Path(parent, name)
+
+
+def stamp(scan: Path) -> list[int]:
+    """Sizes and times that change whenever the scan does; empty if it cannot be read."""
+    try:
+        statuses = [file.stat() for file in (scan, *buffer_files(scan).values())]
+    except (OSError, HeadfitError):
+        return []
+    return [number for status in statuses for number in (status.st_size, status.st_mtime_ns)]
+
+
+def find_given(landmarks: Path | None, sources: Sequence[Source]) -> dict[Source, list[Path]]:
+    """The landmark files that are named after each scan."""
+    if landmarks is None:
+        return {}
+    if landmarks.is_file():
+        if len(sources) > 1 and landmarks.suffix.lower() != ".tps":
+            raise HeadfitError(
+                f"{landmarks.name} can hold the landmarks of one scan only. For {len(sources)} "
+                "scans, give a folder with a file for each, or one TPS file."
+            )
+        return {source: [landmarks.resolve()] for source in sources}
+    folder = landmarks.resolve()
+    by_place = defaultdict(list)
+    for file in _walk(folder, _LANDMARK_ENDINGS):
+        place = file.relative_to(folder).as_posix().lower()
+        for ending in filter(place.endswith, _LANDMARK_ENDINGS):
+            by_place[place.removesuffix(ending)].append(file)
+    given = {source: by_place[str(source.place.with_suffix("")).lower()] for source in sources}
+    if not any(given.values()):
+        raise HeadfitError(
+            f"No landmark file in {landmarks} is named after a scan. "
+            "Name them like SCAN.csv or SCAN.landmarks.pp, in the same sub-folders as the scans."
+        )
+    return given

@@ -1,0 +1,56 @@
+"""One scan's work, as plain values that can be sent to a worker, and what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...core.settings import Settings
+from ...formats.landmarks.point_file import PointFile
+from ...formats.meshes import ScanFile
+from ...formats.results import Report
+from .options import Outputs
+from .sets import ChosenSet
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Job:
+    """Workers write nothing: the batch's own process stores every result.
+
+    name: the result's name, by which the outcome finds its way back.
+    recipe: a digest of everything but the scan that decides the fit.
+    corrections: points that a user pinned on the version of the scan with `corrected_digest`.
+    kept_fit: a stored registration to write further files for, in place of a new fit.
+    """
+
+    name: str
+    scan: Path | ScanFile
+    model: str
+    model_hash: str
+    settings: Settings
+    recipe: str
+    outputs: Outputs
+    sets: Mapping[str, ChosenSet]
+    given: PointFile | None = None
+    corrections: Mapping[str, list[float]] = field(default_factory=dict)
+    corrected_digest: str = ""
+    kept_fit: bytes | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A report and the `contents` of the other files, by suffix."""
+
+    report: Report
+    contents: dict[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def mishap(cls, message: str) -> "Outcome":
+        """A failure that says nothing about the scan, so the next run tries again."""
+        return cls(Report(verdict="failed", message=message))
+
+
+def run_job(job: Job) -> Outcome:
+    """Raises HeadfitError only for what would stop every job, such as a damaged model."""
+    from .work import work  # only workers pay for importing scipy
+
+    return work(job)

@@ -1,0 +1,134 @@
+"""Deciding what each scan still needs, and filing what comes back."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+from ...core.errors import HeadfitError
+from ...formats.landmarks.files import read_points
+from ...formats.landmarks.point_file import PointFile
+from ...formats.meshes import ScanFile
+from ...formats.registration_file import read_registration, registration_to_bytes
+from ...formats.results import FIT_SUFFIX, Report, ResultFiles, read_report
+from ...library.catalogue import MODEL_FORMAT, existing_path
+from .inputs import stamp
+from .job import Job, Outcome
+from .options import Options
+from .sets import chosen_set, remaining_sets
+from .store import check_unedited, extend, store, write_report
+
+
+@dataclass(frozen=True)
+class Task:
+    """A scan, where its results go, and the landmark files given for it."""
+
+    scan: Path
+    files: ResultFiles
+    given: tuple[Path, ...] = ()
+
+
+class Planner:
+    """Turns tasks into jobs, and their outcomes into results."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        with MODEL_FORMAT.reading_header(existing_path(options.model)) as header:
+            self._model_hash = str(header["content_hash"])
+        for name in options.outputs.sets:
+            chosen_set(name, options.model)
+        self._sets = cache(partial(remaining_sets, model_name=options.model))
+        self._stamps: dict[Task, list[int]] = {}
+
+    def prepare(self, task: Task) -> Job | Report:
+        """The work that is left, or the report if there is none."""
+        earlier = read_report(task.files.report)
+        self._stamps[task] = stamp(task.scan)  # before reading, so that a later edit is noticed
+        try:
+            return self._prepared(task, earlier)
+        except HeadfitError as error:
+            report = Outcome.mishap(str(error)).report
+            if earlier and earlier.files:
+                return report
+        return self.finish(task, Outcome(report))
+
+    def _prepared(self, task: Task, earlier: Report | None) -> Job | Report:
+        options, given = self._options, _read_given(task)
+        recipe, outputs = self._recipe(given), options.outputs.including(earlier)
+        sets, kept_fit = self._sets(outputs.sets), None
+        stale = earlier and any(
+            earlier.sets.get(n, s.version) != s.version for n, s in sets.items()
+        )
+        reusable = earlier and earlier.recipe == recipe and not options.force
+        if earlier and reusable and (same := self._of_same_scan(task, earlier)):
+            same_unit = options.settings.unit in (None, same.unit)
+            whole = all(task.files.path(suffix).exists() for suffix in outputs.suffixes())
+            if same.verdict == "failed" or (same_unit and whole and not stale):
+                return same
+            if (same_unit or same.accepted) and FIT_SUFFIX in same.files:
+                kept_fit = _intact_fit(task.files)
+        if earlier and (stale or not kept_fit) and not options.force:
+            check_unedited(task.files, earlier)
+        return Job(
+            name=task.files.name,
+            scan=task.scan,
+            model=options.model,
+            model_hash=self._model_hash,
+            settings=options.settings,
+            recipe=recipe,
+            outputs=outputs,
+            sets=sets,
+            given=given,
+            corrections=earlier.corrections if earlier else {},
+            corrected_digest=earlier.corrected_sha256 if earlier else "",
+            kept_fit=kept_fit,
+        )
+
+    def finish(self, task: Task, outcome: Outcome, *, same_fit: bool = False) -> Report:
+        earlier, now = read_report(task.files.report), self._stamps.pop(task)
+        report = replace(
+            outcome.report,
+            scan=task.files.reference_to(task.scan),
+            scan_stamp=now,
+            head=self._options.outputs.including(earlier).head,
+            corrections=earlier.corrections if earlier else {},
+            corrected_sha256=earlier.corrected_sha256 if earlier else "",
+        )
+        if earlier and earlier.files:
+            if report.recipe is None and (same_fit or now in ([], earlier.scan_stamp)):
+                return report  # what was finished is still true of this scan
+            if same_fit:
+                return extend(task.files, replace(outcome, report=report), earlier)
+        return store(task.files, replace(outcome, report=report), earlier)
+
+    def _recipe(self, given: PointFile | None) -> str:
+        settings = {**vars(self._options.settings), "unit": None}
+        points = given and [given.names, given.points.tolist()]
+        text = json.dumps([self._model_hash, settings, points], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    def _of_same_scan(self, task: Task, earlier: Report) -> Report | None:
+        """`earlier`, brought up to date if its scan was only moved, copied or touched."""
+        now = replace(
+            earlier, scan=task.files.reference_to(task.scan), scan_stamp=self._stamps[task]
+        )
+        if now != earlier:
+            if ScanFile.load(task.scan).digest != earlier.scan_sha256:
+                return None
+            write_report(task.files, now)
+        return now
+
+
+def _intact_fit(files: ResultFiles) -> bytes | None:
+    try:
+        return registration_to_bytes(read_registration(files.fit))
+    except HeadfitError:
+        return None
+
+
+def _read_given(task: Task) -> PointFile | None:
+    if len(task.given) > 1:
+        names = " and ".join(path.name for path in task.given)
+        raise HeadfitError(f"Landmarks are given in {names}. Keep one of these files.")
+    return read_points(task.given[0], task.scan.stem) if task.given else None

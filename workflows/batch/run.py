@@ -1,0 +1,127 @@
+"""A batch from start to finish."""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.errors import HeadfitError
+from ...core.registration import Verdict
+from ...formats.meshes import SCAN_SUFFIXES
+from ...formats.results import Report, ResultFiles
+from ...library.catalogue import STARTER
+from .inputs import find_given, find_scans
+from .job import Job, Outcome, run_job
+from .naming import assign_names
+from .options import Options
+from .planning import Planner, Task
+from .store import remove_leftovers
+from .summary import write_summary
+from .workers import core_count, run_on_workers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished:
+    """How one scan fared. `skipped` means that an earlier run's result still stands."""
+
+    scan: Path
+    files: ResultFiles
+    verdict: Verdict
+    message: str
+    notes: tuple[str, ...]
+    accepted: bool
+    skipped: bool
+
+
+Progress = Callable[
+    [Finished, int, int], None
+]  # the latest scan, how many are done, and of how many
+
+
+def run_batch(
+    paths: Sequence[Path], folder: Path, options: Options, progress: Progress | None = None
+) -> list[Finished]:
+    """Bring the results in `folder` up to date for these scan files and folders of scans."""
+    start, planner = time.time(), Planner(options)
+    tasks = _tasks(paths, folder.resolve(), options)
+    finished: list[Finished] = []
+
+    def announce(task: Task, report: Report, *, skipped: bool = False) -> None:
+        finished.append(_finished(task, report, skipped))
+        if progress:
+            progress(finished[-1], len(finished), len(tasks))
+
+    def jobs() -> Iterator[Job]:
+        for task in tasks.values():
+            if isinstance(prepared := planner.prepare(task), Job):
+                yield prepared
+            else:
+                announce(task, prepared, skipped=prepared.recipe is not None)
+
+    try:
+        with closing(_outcomes(jobs(), options, len(tasks))) as outcomes:
+            for job, outcome in outcomes:
+                task = tasks[job.name]
+                announce(task, planner.finish(task, outcome, same_fit=bool(job.kept_fit)))
+    finally:
+        if options.outputs.head and finished:
+            write_summary(folder)
+    remove_leftovers(folder, start)
+    return finished
+
+
+def _tasks(paths: Sequence[Path], folder: Path, options: Options) -> dict[str, Task]:
+    if folder.exists() and not folder.is_dir():
+        raise HeadfitError(f"{folder} is a file. Choose a folder for the results.")
+    names = assign_names(find_scans(paths), folder, options.outputs)
+    if not names:
+        raise HeadfitError(
+            f"There are no scans in {', '.join(map(str, paths))}. "
+            f"Headfit looks for {', '.join(SCAN_SUFFIXES)} files."
+        )
+    given = find_given(options.landmarks, list(names))
+    tasks = [Task(s.path, files, tuple(given.get(s, ()))) for s, files in names.items()]
+    for task in tasks:
+        for path in task.given:
+            if task.files.report.exists() and str(path).startswith(str(task.files.path(".land"))):
+                raise HeadfitError(
+                    f"The results would overwrite the given landmarks {path}. "
+                    "Move that file, or choose another folder for the results."
+                )
+    return {task.files.name: task for task in tasks}
+
+
+def _outcomes(
+    jobs: Iterator[Job], options: Options, scans: int
+) -> Generator[tuple[Job, Outcome], None, None]:
+    if options.scheduler:
+        from .cluster import run_on_cluster
+
+        return run_on_cluster(jobs, options.scheduler)
+    if scans == 1:  # no other scan depends on this process surviving
+        return ((job, run_job(job)) for job in jobs)
+    return run_on_workers(_after_training(jobs, options.model), options.jobs or core_count())
+
+
+def _after_training(jobs: Iterator[Job], model_name: str) -> Iterator[Job]:
+    """A new model's landmark models are trained here, once, and not by every worker."""
+    for number, job in enumerate(jobs):
+        if number == 0 and model_name != STARTER:
+            from ...library.landmark_models import landmark_models_for
+            from ...library.models import load_model
+
+            landmark_models_for(load_model(model_name))
+        yield job
+
+
+def _finished(task: Task, report: Report, skipped: bool) -> Finished:
+    return Finished(
+        scan=task.scan,
+        files=task.files,
+        verdict=report.verdict,
+        message=report.message,
+        notes=tuple(report.notes),
+        accepted=report.accepted,
+        skipped=skipped,
+    )

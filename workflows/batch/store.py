@@ -1,0 +1,83 @@
+"""Writing one result so that a kill or a full disk never leaves a wrong one."""
+
+import zlib
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ...core.errors import HeadfitError
+from ...formats.atomic import replacing, write_bytes
+from ...formats.results import FIT_SUFFIX, PREVIEW_SUFFIX, Report, ResultFiles, report_bytes
+from .job import Outcome
+
+_UNFINISHED = "Headfit was stopped while it wrote this result. Run the batch again."
+
+
+def store(files: ResultFiles, outcome: Outcome, earlier: Report | None) -> Report:
+    """Replace the result that `earlier` describes, and return the new report."""
+    sums = {suffix: zlib.crc32(content) for suffix, content in outcome.contents.items()}
+    report = replace(outcome.report, files=dict(sums))
+    old = earlier.files if earlier else {}
+    with ExitStack() as staged:  # renames in reverse order, so the report comes last
+        staged.enter_context(replacing(files.report)).write_bytes(report_bytes(report))
+        for suffix, content in outcome.contents.items():
+            staged.enter_context(replacing(files.path(suffix))).write_bytes(content)
+        # Until then, this tells the next run that the files are Headfit's and not to be trusted.
+        unfinished = replace(
+            report,
+            verdict="failed",
+            message=_UNFINISHED,
+            recipe=None,
+            files=dict.fromkeys([*old, *sums]),
+        )
+        write_report(files, unfinished)
+        for suffix in old.keys() - sums.keys():
+            files.path(suffix).unlink(missing_ok=True)
+    return report
+
+
+def extend(files: ResultFiles, outcome: Outcome, earlier: Report) -> Report:
+    """Complete a finished result from the same fit, sparing the files that a user has edited."""
+    wanted = {
+        suffix: content
+        for suffix, content in outcome.contents.items()
+        if not _is_edited(files, suffix, earlier)
+    }
+    sums = {suffix: zlib.crc32(content) for suffix, content in wanted.items()}
+    report = replace(
+        outcome.report, files=earlier.files | sums, notes=earlier.notes, seconds=earlier.seconds
+    )
+    write_report(files, replace(earlier, files=earlier.files | dict.fromkeys(sums)))
+    for suffix, content in wanted.items():
+        write_bytes(files.path(suffix), content)
+    write_report(files, report)
+    return report
+
+
+def write_report(files: ResultFiles, report: Report) -> None:
+    write_bytes(files.report, report_bytes(report))
+
+
+def check_unedited(files: ResultFiles, report: Report) -> None:
+    """Refuse to replace a head or landmarks that someone has worked on."""
+    for suffix in report.files:
+        if _is_edited(files, suffix, report):
+            raise HeadfitError(
+                f"{files.path(suffix).name} was edited after Headfit wrote it, so this result was "
+                "left alone. Move that file away, or replace it with `headfit register --force`."
+            )
+
+
+def _is_edited(files: ResultFiles, suffix: str, report: Report) -> bool:
+    path, written = files.path(suffix), report.files.get(suffix)
+    if written is None or suffix in (FIT_SUFFIX, PREVIEW_SUFFIX) or not path.is_file():
+        return False
+    return zlib.crc32(path.read_bytes()) != written
+
+
+def remove_leftovers(folder: Path, before: float) -> None:
+    """Delete the temporary files of a run that was killed before this time."""
+    for path in folder.rglob(".partial-" + "[0-9a-f]" * 12 + ".*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < before:
+                path.unlink()

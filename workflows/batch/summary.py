@@ -1,0 +1,106 @@
+"""The table and the web page of every result in a folder, worst first."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from html import escape
+from pathlib import Path
+
+from ...formats.atomic import replacing
+from ...formats.results import (
+    PREVIEW_SUFFIX,
+    REPORT_SUFFIX,
+    Report,
+    ResultFiles,
+    find_results,
+    read_report,
+)
+from ...formats.tables import write_csv
+
+SUMMARY_NAME = "headfit-summary.csv"
+PAGE_NAME = "headfit-report.html"
+
+Listed = tuple[ResultFiles, Report]
+
+_STATES = ("failed", "check", "good", "accepted")
+_COLUMNS = ("verdict", "accepted", "surface_error", "measured", "unit", "likely_unit", "model")
+_PAGE_START = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Headfit report</title>
+<style>
+body { font: 15px/1.4 system-ui, sans-serif; margin: 24px; background: #f3f4f6; color: #1c1e21 }
+main { display: grid; grid-template-columns: repeat(auto-fill, 320px); gap: 16px; margin-top: 16px }
+article { background: white; border-top: 5px solid var(--tone); overflow-wrap: anywhere;
+  content-visibility: auto; contain-intrinsic-size: auto 270px }
+article > :not(img) { margin: 8px 12px }
+img { display: block; width: 320px; height: 160px }
+h2 { font-size: inherit } b { color: var(--tone) } small { display: block; color: #555 }
+label { margin-right: 16px }
+.failed { --tone: #b3261e } .check { --tone: #9a5b00 } .good, .accepted { --tone: #1b7a3d }
+body:has(#failed:not(:checked)) article.failed, body:has(#check:not(:checked)) article.check,
+body:has(#good:not(:checked)) article.good,
+body:has(#accepted:not(:checked)) article.accepted { display: none }
+</style>
+<h1>Headfit report</h1>
+<p>Worst first. Each picture shows the scan with its landmarks (orange where they are estimated),
+then the fitted head. Errors are in millimetres on an average-sized head.</p>
+"""
+
+
+def worst_first(folder: Path) -> list[Listed]:
+    """The results of `headfit register` under `folder`, without their landmarks' details."""
+    listed = [
+        (files, replace(report, confidence={}, estimated=[]))
+        for files in find_results(folder, REPORT_SUFFIX)
+        if (report := read_report(files.report)) and report.head
+    ]
+    return sorted(listed, key=lambda r: (_STATES.index(_state(r[1])), -(r[1].surface_error or 0)))
+
+
+def write_summary(folder: Path) -> None:
+    listed = worst_first(folder)
+    with replacing(folder / PAGE_NAME) as partial:
+        with partial.open("w", encoding="utf-8", errors="replace", newline="") as page:
+            page.writelines(_page(listed))
+    rows = (
+        [files.name, *(getattr(r, key) for key in _COLUMNS), len(r.corrections), r.message, r.scan]
+        for files, r in listed
+    )
+    write_csv(folder / SUMMARY_NAME, [["name", *_COLUMNS, "corrections", "message", "scan"], *rows])
+
+
+def _state(report: Report) -> str:
+    return "accepted" if report.accepted and report.verdict != "failed" else report.verdict
+
+
+def _page(listed: list[Listed]) -> Iterator[str]:
+    yield _PAGE_START
+    counts = Counter(_state(report) for _, report in listed)
+    for state in _STATES:
+        box = f'<input type="checkbox" id="{state}" checked>'
+        yield f'<label class="{state}">{box} <b>{counts[state]} {state}</b></label>\n'
+    yield "<main>\n"
+    yield from (_card(files, report) for files, report in listed)
+    yield "</main>\n</html>\n"
+
+
+def _card(files: ResultFiles, report: Report) -> str:
+    picture, facts, preview = "", [], files.path(PREVIEW_SUFFIX)
+    if PREVIEW_SUFFIX in report.files and preview.is_file():
+        encoded = base64.b64encode(preview.read_bytes()).decode()
+        picture = f'<img alt="Scan and fitted head" src="data:image/jpeg;base64,{encoded}">'
+    if report.surface_error is not None and report.measured is not None:
+        facts += [f"surface error {report.surface_error:.2f}", f"{report.measured:.0%} measured"]
+    if report.corrections:
+        facts.append(f"{len(report.corrections)} corrected")
+    state = _state(report)
+    return (
+        f'<article class="{state}">{picture}<h2>{escape(files.name)}</h2>'
+        f"<p><b>{state.title()}.</b> {escape(report.message)}</p>"
+        f"<small>{', '.join(facts)}</small></article>\n"
+    )

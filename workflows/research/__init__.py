@@ -1,0 +1,1 @@
+"""The analyses and the gallery, on results on disk or in memory."""

@@ -1,0 +1,113 @@
+"""Each analysis in one call. `heads` is a results folder, a list of fits, or a dict by name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ...core.analysis import building, evaluation, maps
+from ...core.analysis.anthropometry import Measurements, measure_head
+from ...core.analysis.choices import MAX_MODES, MEASURES, VERTICES
+from ...core.analysis.heads import Heads, with_unit
+from ...core.analysis.measures import Distances, Measure, compare_heads
+from ...core.analysis.study import Study, StudyBuilder
+from ...core.model.morphable import MorphableModel
+from ...core.registration import Registration
+from ...core.scan import Scan
+from ...formats.meshes import read_scan
+from ...library.catalogue import vacant_path
+from ...library.landmark_models import cache_path, landmark_models_for, write_landmark_models
+from ...library.models import install_model
+from .labels import Labels, people_of
+from .sources import HeadSource, PathLike, as_head, as_heads, failed_scans, model_of
+
+
+def compare(heads: HeadSource, *, measure: str = "angle", region: str = "face") -> Distances:
+    """All pairwise distances by "angle", "mahalanobis", "vertex" or "geodesic"."""
+    heads = as_heads(heads)
+    return compare_heads(heads, model_of(heads), measure=measure, region=region)
+
+
+def evaluate(
+    heads: HeadSource, labels: Labels = "prefix", *, measures: Sequence[str] = MEASURES
+) -> dict[str, evaluation.Evaluation]:
+    """Leave-one-out recognition by each of the `measures`. Failed scans count as misses.
+
+    labels: "prefix", "folder", the path of a `scan,person` table, or a dict.
+    """
+    heads = as_heads(heads)
+    people, model = people_of([*heads, *failed_scans(heads)], labels), model_of(heads)
+    return {
+        name: evaluation.evaluate(compare(heads, measure=name), people, Measure(name, model))
+        for name in measures
+    }
+
+
+def measure(heads: HeadSource, *, unit: str | None = None) -> dict[str, Measurements]:
+    """Each head's distances and angles. `unit` serves the heads registered without one."""
+    heads = as_heads(heads)
+    model = model_of(heads)
+    return {name: measure_head(name, with_unit(head, unit), model) for name, head in heads.items()}
+
+
+def distance_map(
+    head: Registration | PathLike, other: Registration | PathLike, *, region: str = "head"
+) -> maps.DistanceMap:
+    """How far `head` stands out from the `other` head."""
+    head = as_head(head)
+    return maps.head_to_head(head, as_head(other), model_of(head), region=region)
+
+
+def scan_map(
+    head: Registration | PathLike, scan: Scan | PathLike, *, region: str = "head"
+) -> maps.DistanceMap:
+    """How far `head` stands out from the scan that it was registered to."""
+    head, scan = as_head(head), scan if isinstance(scan, Scan) else read_scan(Path(scan))
+    return maps.head_to_scan(head, scan, model_of(head), region=region)
+
+
+def asymmetry_map(head: Registration | PathLike, *, region: str = "head") -> maps.DistanceMap:
+    """How far `head` stands out from its own mirror image."""
+    head = as_head(head)
+    return maps.asymmetry(head, model_of(head), region=region)
+
+
+def start_study(heads: Heads, **options: Any) -> StudyBuilder:
+    """A study that the caller adds the `heads` to, to show progress. See `study`."""
+    builder = StudyBuilder(model_of(heads), len(heads), **options)
+    builder.left_out.update(failed_scans(heads))
+    return builder
+
+
+def study(heads: HeadSource, **options: Any) -> Study:
+    """Generalised Procrustes and PCA of the good and accepted fits, for `write_study`.
+
+    points: "multipie68" (the default), "paper60", "anthropometric" or "vertices".
+    region: "head" (the default) or "face".
+    min_measured: use only points scanned in this share of the heads (0.9).
+    remove_expression: make every head neutral first (False).
+    """
+    heads = as_heads(heads)
+    builder = start_study(heads, **options)
+    for name, head in heads.items():
+        builder.add(name, head)
+    return builder.finish()
+
+
+def build_model(
+    heads: HeadSource, name: str, *, modes: int = MAX_MODES, replace: bool = False, **options: Any
+) -> building.BuiltModel:
+    """Build a model and install it under `name`. The `options` are those of `study`."""
+    vacant_path(name, replace=replace)  # refuse before the work
+    found = study(heads, points=VERTICES, **options)
+    built = building.model_from_study(found, name, modes)
+    install_offspring(built.model, found.model, replace=replace)
+    return built
+
+
+def install_offspring(
+    model: MorphableModel, parent: MorphableModel, *, replace: bool = False
+) -> None:
+    """Install a model with its parent's landmark models, so that it needs no training."""
+    inherited = landmark_models_for(parent)
+    install_model(model, model.name, replace=replace)
+    write_landmark_models(cache_path(model), model, inherited)
