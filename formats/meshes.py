@@ -19,8 +19,10 @@ from ..core.arrays import Floats, Ints
 from ..core.errors import HeadfitError
 from ..core.model.morphable import MorphableModel
 from ..core.scan import Scan
+from ..core.scan.colour import joined
 from .atomic import write_text
 from .mesh_checks import check_whole
+from .mesh_colours import ColourReader
 
 SCAN_SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb", ".gltf", ".xyz")
 MAX_SCAN_BYTES = 2_000_000_000
@@ -52,7 +54,7 @@ class ScanFile:
             digest.update(buffer)
         return digest.hexdigest()
 
-    def scan(self) -> Scan:
+    def scan(self, folder: Path | None = None) -> Scan:
         """Everything in the file as one scan, in the file's own coordinates."""
         import trimesh
 
@@ -63,18 +65,20 @@ class ScanFile:
             scene = trimesh.load_scene(
                 io.BytesIO(content),
                 file_type=suffix[1:],
-                resolver=self.buffers,
+                resolver=self.buffers
+                if folder is None
+                else trimesh.resolvers.FilePathResolver(str(folder)),
                 process=False,
-                skip_materials=True,
+                skip_materials=folder is None,
                 fix_texture=False,
             )
-            scan = _joined(scene)
+            scan = _joined(scene, ColourReader(suffix))
         check_whole(suffix, content, scan)
         return scan
 
 
 def read_scan(path: Path) -> Scan:
-    return ScanFile.load(path).scan()
+    return ScanFile.load(path).scan(path.parent)
 
 
 def buffer_files(path: Path) -> dict[str, Path]:
@@ -128,7 +132,8 @@ def _refusing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _joined(scene: Any) -> Scan:
+def _joined(scene: Any, reader: ColourReader) -> Scan:
+    colours = []
     points, triangles, count = [], [], 0
     for node in scene.graph.nodes_geometry:
         matrix, name = scene.graph[node]
@@ -140,12 +145,13 @@ def _joined(scene: Any) -> Scan:
         moved = not np.array_equal(matrix, np.eye(4))
         points.append(vertices @ matrix[:3, :3].T + matrix[:3, 3] if moved else vertices)
         triangles.append(faces + count if count else faces)
+        colours.append((reader.read(part, faces), len(vertices), faces))
         count += len(vertices)
     if not count:
         raise HeadfitError("The file has no vertices: it is empty or cut short. Export it again.")
     if len(points) == 1:
-        return Scan(points[0], triangles[0])
-    return Scan(np.concatenate(points), np.concatenate(triangles))
+        return Scan(points[0], triangles[0], colour=joined(colours))
+    return Scan(np.concatenate(points), np.concatenate(triangles), colour=joined(colours))
 
 
 def decimals_for(points: Floats) -> int:

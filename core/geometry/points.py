@@ -21,8 +21,11 @@ def neighbours(
 
 
 def voxel_means(points: Floats, size: float) -> Floats:
-    """One point for each occupied cube of side `size`: the mean of those in it."""
-    cubes = np.floor(points / size).astype(np.int64) & 0x1FFFFF
+    """One point for each occupied cube of side `size`: the mean of those in it.
+
+    Columns after the third are averaged too.
+    """
+    cubes = np.floor(points[:, :3] / size).astype(np.int64) & 0x1FFFFF
     keys = cubes[:, 0] << 42 | cubes[:, 1] << 21 | cubes[:, 2]
     _, cube, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return (sum_by(cube, points, len(counts)) / counts[:, None]).astype(points.dtype)

@@ -1,28 +1,45 @@
 """The input: a mesh or a point cloud in its own coordinates."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
+from .colour import Colour
 
 MAX_POINTS = 30_000_000
 MAX_TRIANGLES = 2 * MAX_POINTS
+_NO_TRIANGLES = np.empty((0, 3), np.int32)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Scan:
     """Points (n, 3) in any pose and unit, with triangles (m, 3) of any winding, or none.
 
     `ignored` (n,) marks points that must not attract the head.
+    `colour` may be given as sRGB for each point, (n, 3), or (n, 4) with opacity: uint8, or floats
+    from 0 to 1.
     """
 
     points: Floats
-    triangles: Ints = field(default_factory=lambda: np.empty((0, 3), np.int32))
-    ignored: Mask | None = None
+    triangles: Ints
+    ignored: Mask | None
+    colour: Colour | None
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        points: Floats,
+        triangles: Ints = _NO_TRIANGLES,
+        ignored: Mask | None = None,
+        colour: Colour | Floats | Ints | None = None,
+    ) -> None:
+        if colour is not None and not isinstance(colour, Colour):
+            colour = Colour.of_points(colour)
+        vars(self).update(points=points, triangles=triangles, ignored=ignored, colour=colour)
+        self._check()
+
+    def _check(self) -> None:
         points, triangles = self.points, self.triangles
         if points.size == 0:
             raise HeadfitError("The mesh is empty. Choose one that has vertices.")
@@ -43,3 +60,5 @@ class Scan:
             raise HeadfitError("Faces refer to vertices that do not exist. Export the scan again.")
         if self.ignored is not None and self.ignored.shape != (len(points),):
             raise HeadfitError("The mask of ignored points must have one entry for each point.")
+        if self.colour is not None:
+            self.colour.check(len(points), len(triangles))

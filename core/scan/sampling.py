@@ -5,17 +5,18 @@ that is moved, rescaled, re-indexed or turned inside out gives the same samples,
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import NoFaceError
-from ..geometry.closest import even_weights
-from ..geometry.mesh import area_normals, dots, lengths, unit_vectors
+from ..geometry.mesh import dots, lengths, unit_vectors
 from ..geometry.points import local_planes, voxel_means
 from ..geometry.similarity import Similarity
 from . import Scan
+from .patches import Patches
 
 Spacing = Callable[[Floats], Floats]  # positions (n, 3) to the spacing wanted there; inf for none
 _CHUNK = 32_768
@@ -25,6 +26,9 @@ _MOST_ON_A_TRIANGLE = 3000
 _FAR = 300.0  # times the scan's usual size
 _SLANT = np.array([3.1, 2.3, -1.7], np.float32)  # a direction that no mesh favours
 _STRAY_AREA = 12  # times the usual area of a point
+_PROBE = 4000
+_LEAST_OPAQUE = 0.05  # of the surface; if less is left, opacity was not meant
+_FLAT = 0.02  # the range of a colour that shows nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +36,13 @@ class Samples:
     """Points (n, 3), unit normals (n, 3), and the area (n,) that each stands for.
 
     Their order is random, so any prefix is itself an even sample.
+    colours: sRGB (n, 3) from 0 to 1; None if the scan has no colour worth the name.
     """
 
     points: Floats
     normals: Floats
     areas: Floats
+    colours: Floats | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -44,7 +50,8 @@ class Samples:
     def __getitem__(self, chosen: Ints | Mask) -> "Samples":
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return Samples(
-            *(part.take(rows, axis=0) for part in (self.points, self.normals, self.areas))
+            *(part.take(rows, axis=0) for part in (self.points, self.normals, self.areas)),
+            colours=None if self.colours is None else self.colours.take(rows, axis=0),
         )
 
     def moved(self, by: Similarity) -> "Samples":
@@ -52,6 +59,7 @@ class Samples:
             by.apply(self.points).astype(np.float32),
             self.normals @ by.rotation.T.astype(np.float32),
             self.areas * np.float32(by.scale**2),
+            colours=self.colours,
         )
 
 
@@ -60,21 +68,28 @@ class Sampler:
 
     to_scan: from those local coordinates to the scan's own.
     area: of the surface in local units, not counting the bulk of huge backdrop triangles.
+    has_colour: whether samples have colours. What is transparent gives no samples either way.
     """
 
     def __init__(self, scan: Scan) -> None:
         wanted = np.ones(len(scan.points), bool) if scan.ignored is None else ~scan.ignored
         self.to_scan, self._points = _in_principal_frame(scan.points)
         self._triangles = scan.triangles
+        self._rows: Ints | None = None  # of the scan's triangles, if some are ignored
+        self._colour = scan.colour
+        self._point_colours: Floats | None = None
+        self.has_colour, self._see_through, self._opaque_share = scan.colour is not None, False, 1.0
         # A few stray faces do not make a point cloud a mesh.
         self._is_mesh = len(scan.triangles) > len(scan.points) / 20
         if self._is_mesh:
             if scan.ignored is not None:
-                self._triangles = scan.triangles[wanted[scan.triangles].all(axis=1)]
+                self._rows = np.flatnonzero(wanted[scan.triangles].all(axis=1))
+                self._triangles = scan.triangles[self._rows]
             self.area = self._measure_triangles()
+            if self.area > 0:
+                self._judge_colour()
         else:
-            self._points = self._points[wanted]
-            self._points = self._points.take(_shuffled(self._points), axis=0)
+            self._keep_points(wanted)
             self.area = self._measure_points()
         if not self.area > 0:
             raise NoFaceError(
@@ -84,9 +99,28 @@ class Sampler:
 
     def overview(self, count: int) -> Floats:
         """About `count` points spread over the whole scan, in local coordinates."""
+        return self.splats(count)[0]
+
+    def splats(
+        self, count: int, centre: Floats | None = None, radius: float | None = None
+    ) -> tuple[Floats, Floats | None]:
+        """About `count` even points (n, 3) and their colours, of the whole scan or within a ball.
+
+        All is in local coordinates. A point cloud gives no more points than it has. Over the whole
+        scan, huge backdrop triangles get less than their share.
+        """
+        ball = None if centre is None or radius is None else (centre.astype(np.float32), radius)
         if not self._is_mesh:
-            return self._points[:count]
-        return self._on_triangles(self._capped * np.float32(count / self.area))[0]
+            chosen: Ints | slice = slice(count)
+            if ball is not None:
+                chosen = np.flatnonzero(_within(self._points, *ball))[:count]
+            colours = self._point_colours
+            return self._points[chosen], None if colours is None else colours[chosen]
+        if ball is not None:
+            return self._in_ball(count, *ball)
+        shares = self._capped * np.float32(count / (self.area * self._opaque_share))
+        used, counts = _drawn(shares, self._lots)
+        return self._shown(*self._patches(used).spread(counts))[:2]
 
     def around(self, to_scan: Similarity, spacing: Spacing) -> Samples:
         """Samples with unsigned normals, in the frame that `to_scan` starts from."""
@@ -95,6 +129,34 @@ class Sampler:
         gaps = spacing(self._points @ matrix[:3, :3].T + matrix[:3, 3]) / np.float32(to_frame.scale)
         samples = self._from_triangles(gaps) if self._is_mesh else self._from_points(gaps)
         return samples[_shuffled(samples.points)].moved(to_frame)
+
+    def _keep_points(self, wanted: Mask) -> None:
+        colours, opaque = (self._colour and self._colour.at_points()) or (None, wanted)
+        if np.count_nonzero(opaque & wanted) > _LEAST_OPAQUE * np.count_nonzero(wanted):
+            wanted = wanted & opaque
+        self._points = self._points[wanted]
+        order = _shuffled(self._points)
+        self._points = self._points.take(order, axis=0)
+        if colours is not None:
+            colours = colours[wanted].take(order, axis=0)
+        self.has_colour = colours is not None and _varies(colours[: 10 * _PROBE])
+        self._point_colours = colours if self.has_colour else None
+
+    def _judge_colour(self) -> None:
+        """Decide whether the colour shows anything, and whether its opacity can be meant."""
+        if self._colour is None:
+            return
+        used, counts = _drawn(self._capped * np.float32(_PROBE / self.area), self._lots)
+        rows, values = self._patches(used).spread(counts)
+        colours, opaque = self._colour.shade(rows, values[:, 3:])
+        self._see_through = bool(opaque.sum() > _LEAST_OPAQUE * len(opaque))
+        if self._see_through:
+            self._opaque_share, colours = float(opaque.mean()), colours[opaque]
+        if not _varies(colours):
+            # Eyes and lips are little of a body's area, but many of its triangles.
+            used = np.flatnonzero(self._lots < 5 * _PROBE / len(self._lots))
+            more = self._shown(*self._patches(used).spread(np.ones_like(used)))[1]
+            self.has_colour = more is not None and _varies(np.vstack([colours, more]))
 
     def _measure_triangles(self) -> float:
         if not len(self._triangles):
@@ -115,34 +177,83 @@ class Sampler:
         areas = local_planes(probe)[1]
         return float(np.minimum(areas, 4 * np.median(areas)).sum())
 
-    def _on_triangles(self, shares: Floats) -> tuple[Floats, Ints, Ints]:
-        """About `shares` points on each triangle; each one's triangle, and its sorted corners."""
-        used = np.flatnonzero(shares > self._lots)
-        counts = np.ceil(shares[used] - self._lots[used]).astype(int)
+    def _patches(self, used: Ints) -> Patches:
+        """The triangles `used`, with their corners in an order that the file's does not affect."""
         corners = self._triangles.take(used, axis=0)
-        order = dots(self._points.take(corners, axis=0), _SLANT).argsort(axis=1)
-        corners = np.repeat(np.take_along_axis(corners, order, 1), counts, axis=0)
-        turns = np.arange(len(corners)) - np.repeat(np.cumsum(counts) - counts, counts)
-        weights = even_weights(counts.max(initial=0)).astype(np.float32).take(turns, axis=0)
-        points = np.einsum("nc,ncd->nd", weights, self._points.take(corners, axis=0))
-        return points, np.repeat(used, counts), corners
+        rows = used if self._rows is None else self._rows.take(used)
+        values = self._points.take(corners, axis=0)
+        order = dots(values, _SLANT).argsort(axis=1) + 3 * np.arange(len(used))[:, None]
+        if self._colour is not None:
+            values = np.concatenate([values, self._colour.at_corners(rows, corners)], axis=2)
+        return Patches(rows, values.reshape(-1, values.shape[2]).take(order, axis=0))
+
+    def _shown(self, rows: Ints, values: Floats) -> tuple[Floats, Floats | None, Mask]:
+        """The points and colours of the spots that are not transparent, and which those are."""
+        points, opaque = values[:, :3], np.ones(len(rows), bool)
+        if self._colour is None:
+            return points, None, opaque
+        colours, there = self._colour.shade(rows, values[:, 3:])
+        if self._see_through and not there.all():
+            points, colours, opaque = points.compress(there, 0), colours.compress(there, 0), there
+        return np.ascontiguousarray(points), colours if self.has_colour else None, opaque
+
+    @cached_property
+    def _bounds(self) -> tuple[Floats, Floats]:
+        """A ball round each triangle: centres (m, 3) and radii (m,)."""
+        corners = self._points.take(self._triangles.T, axis=0)
+        centres = (corners[0] + corners[1] + corners[2]) / 3
+        corners -= centres
+        return centres, np.sqrt(dots(corners, corners).max(axis=0))
+
+    def _in_ball(self, count: int, centre: Floats, radius: float) -> tuple[Floats, Floats | None]:
+        centres, radii = self._bounds
+        near = lengths(centres - centre) < radii + np.float32(radius)
+        small = np.flatnonzero(near & (radii < radius / 4))
+        pieces = self._patches(np.flatnonzero(near & (radii >= radius / 4))).cut_to(centre, radius)
+        areas, lots = self._areas.take(small), self._lots.take(small)
+        piece_areas, piece_lots = pieces.areas(), _lots(pieces.values[..., :3].sum(axis=1))
+
+        def draw(density: float) -> tuple[Floats, Floats | None]:
+            used, counts = _drawn(areas * np.float32(density), lots)
+            whole = self._patches(small.take(used))
+            counts = np.append(counts, np.ceil(piece_areas * density - piece_lots).astype(int))
+            rows, values = Patches(
+                np.append(whole.rows, pieces.rows), np.concatenate([whole.values, pieces.values])
+            ).spread(counts)
+            inside = _within(values[:, :3], centre, radius)
+            return self._shown(rows[inside], values.compress(inside, axis=0))[:2]
+
+        # A trial tells how much of these triangles is inside the ball and opaque.
+        density = _PROBE / max(float(areas.sum() + piece_areas.sum()), 1e-20)
+        return draw(density * count / max(len(draw(density)[0]), _PROBE / 10))
 
     def _from_triangles(self, vertex_gaps: Floats) -> Samples:
         first, second, third = (vertex_gaps.take(corner) for corner in self._triangles.T)
         cells = np.minimum(np.minimum(first, second), third) ** 2
         shares = np.minimum(self._areas / cells, _MOST_ON_A_TRIANGLE)
         shares *= min(1.0, _MOST_SAMPLES / (float(shares.sum(dtype=float)) + 1))
-        points, owners, corners = self._on_triangles(shares)
-        return Samples(points, unit_vectors(area_normals(self._points, corners)), cells[owners])
+        used, counts = _drawn(shares, self._lots)
+        patches = self._patches(used)
+        first, second, third = patches.values[..., :3].transpose(1, 0, 2)
+        normals = unit_vectors(np.cross(second - first, third - first))
+        points, colours, opaque = self._shown(*patches.spread(counts))
+        owners = np.repeat(np.arange(len(used)), counts)[opaque]
+        return Samples(points, normals.take(owners, axis=0), cells[used[owners]], colours=colours)
 
     def _from_points(self, gaps: Floats) -> Samples:
-        parts = [np.empty((0, 3), np.float32)]
+        tints = self._point_colours
+        values = self._points if tints is None else np.hstack([self._points, tints])
+        parts = [values[:0]]
         for gap in np.unique(gaps[np.isfinite(gaps)][:20_000]):
-            parts.append(voxel_means(self._points[gaps == gap][:_MOST_SAMPLES], 1.3 * float(gap)))
-        points = np.vstack(parts)
+            parts.append(voxel_means(values[gaps == gap][:_MOST_SAMPLES], 1.3 * float(gap)))
+        means = np.vstack(parts)
+        points, colours = (
+            np.ascontiguousarray(means[:, :3]),
+            None if tints is None else means[:, 3:],
+        )
         if len(points) < _FEWEST_POINTS:
-            return Samples(points[:0], points[:0], points[:0, 0])
-        samples = Samples(points, *local_planes(points))
+            return Samples(points, points, points[:, 0], colours=colours)[np.arange(0)]
+        samples = Samples(points, *local_planes(points), colours=colours)
         return samples[samples.areas < _STRAY_AREA * np.median(samples.areas)]
 
 
@@ -164,6 +275,21 @@ def _in_principal_frame(points: Floats) -> tuple[Similarity, Floats]:
     spokes -= centre
     local = (spokes @ (axes / size)).astype(np.float32)
     return Similarity(axes, unit * size, middle + unit * centre), local
+
+
+def _drawn(shares: Floats, lots: Floats) -> tuple[Ints, Ints]:
+    """`shares` rounded by lot: which are not 0, and what those are."""
+    used = np.flatnonzero(shares > lots)
+    return used, np.ceil(shares[used] - lots[used]).astype(int)
+
+
+def _within(points: Floats, centre: Floats, radius: float) -> Mask:
+    spokes = points - centre
+    return dots(spokes, spokes) < radius**2
+
+
+def _varies(colours: Floats) -> bool:
+    return len(colours) > 0 and bool((np.abs(colours - colours[0]) > _FLAT).any())
 
 
 def _lots(points: Floats) -> Floats:

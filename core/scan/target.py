@@ -1,6 +1,6 @@
 """The part of a scan round the head, made ready for fitting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -57,7 +57,7 @@ def prepare_target(sampler: Sampler, to_scan: Similarity) -> Target:
             "The scan has no surface where the face should be. "
             "Check that the landmarks lie on this scan, or register it afresh."
         )
-    return Target(samples.points, samples.normals, samples.areas, to_scan)
+    return Target(samples.points, samples.normals, samples.areas, to_scan, colours=samples.colours)
 
 
 def glimpse(sampler: Sampler, to_scan: Similarity) -> Target | None:
@@ -70,7 +70,7 @@ def glimpse(sampler: Sampler, to_scan: Similarity) -> Target | None:
     samples = sampler.around(to_scan, spacing)
     if len(samples) < _FEWEST_SAMPLES:
         return None
-    return Target(samples.points, samples.normals, samples.areas, to_scan)
+    return Target(samples.points, samples.normals, samples.areas, to_scan, colours=samples.colours)
 
 
 def _spacing(points: Floats) -> Floats:
@@ -96,7 +96,7 @@ def _outer_surface(samples: Samples) -> Samples:
         chances[own] += np.abs(say)
     keep = np.abs(votes) > 0.15 * chances
     seen = samples[keep]
-    return Samples(seen.points, seen.normals * np.sign(votes[keep])[:, None], seen.areas)
+    return replace(seen, normals=seen.normals * np.sign(votes[keep])[:, None])
 
 
 def _in_sight(points: Floats, normals: Floats, view: Floats) -> Mask:
