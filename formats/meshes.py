@@ -19,10 +19,10 @@ from ..core.arrays import Floats, Ints
 from ..core.errors import HeadfitError
 from ..core.model.morphable import MorphableModel
 from ..core.scan import Scan
-from ..core.scan.colour import joined
 from .atomic import write_text
+from .companions import Companions, read_companions
 from .mesh_checks import check_whole
-from .mesh_colours import ColourReader
+from .mesh_colours import ColourReader, Part, colour_files
 
 SCAN_SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb", ".gltf", ".xyz")
 MAX_SCAN_BYTES = 2_000_000_000
@@ -34,51 +34,65 @@ _DIGITS = 7  # of a head's own size, wherever it lies
 
 @dataclass(frozen=True, eq=False)
 class ScanFile:
-    """A mesh file in memory, with the `buffers` that a .gltf file names."""
+    """A mesh file in memory, with the `buffers` that a .gltf file names.
+
+    companions: its material and texture files; None to leave its colour unread.
+    """
 
     name: str
     content: bytes
     buffers: dict[str, bytes]
+    companions: Companions | None = None
 
     @classmethod
-    def load(cls, path: Path) -> "ScanFile":
+    def load(cls, path: Path, *, colour: bool = True) -> "ScanFile":
         with _refusing(path):
             _check_file(path)
             buffers = {uri: file.read_bytes() for uri, file in buffer_files(path).items()}
-            return cls(path.name, path.read_bytes(), buffers)
+            companions = read_companions(colour_files(path)) if colour else None
+            return cls(path.name, path.read_bytes(), buffers, companions)
 
     @cached_property
     def digest(self) -> str:
+        """Of the files that hold the geometry."""
         digest = hashlib.sha256(self.content)
         for buffer in self.buffers.values():
             digest.update(buffer)
         return digest.hexdigest()
 
-    def scan(self, folder: Path | None = None) -> Scan:
+    @cached_property
+    def colour_digest(self) -> str | None:
+        """Of the companions, if they were read."""
+        if self.companions is None:
+            return None
+        digest = hashlib.sha256()
+        for content in self.companions.values():
+            digest.update(content if isinstance(content, bytes) else b"\0")
+        return digest.hexdigest()
+
+    def scan(self) -> Scan:
         """Everything in the file as one scan, in the file's own coordinates."""
         import trimesh
 
         path, content = Path(self.name), self.content
         if (suffix := path.suffix.lower()) == ".obj":  # comments and names come in any encoding
             content = content.decode("utf-8-sig", "ignore").replace("\t", " ").encode()
+        options: dict[str, Any] = {"resolver": self.buffers, "skip_materials": True}
+        reader = None
+        if self.companions is not None:
+            reader = ColourReader(suffix, self.content, self.buffers, self.companions)
+            options |= reader.load_options()
         with _refusing(path), np.errstate(all="ignore"):
             scene = trimesh.load_scene(
-                io.BytesIO(content),
-                file_type=suffix[1:],
-                resolver=self.buffers
-                if folder is None
-                else trimesh.resolvers.FilePathResolver(str(folder)),
-                process=False,
-                skip_materials=folder is None,
-                fix_texture=False,
+                io.BytesIO(content), suffix[1:], process=False, fix_texture=False, **options
             )
-            scan = _joined(scene, ColourReader(suffix))
-        check_whole(suffix, content, scan)
-        return scan
+            scan, parts = _joined(scene)
+            check_whole(suffix, content, scan)
+            return reader.coloured(scan, scene, parts) if reader else scan
 
 
-def read_scan(path: Path) -> Scan:
-    return ScanFile.load(path).scan(path.parent)
+def read_scan(path: Path, *, colour: bool = True) -> Scan:
+    return ScanFile.load(path, colour=colour).scan()
 
 
 def buffer_files(path: Path) -> dict[str, Path]:
@@ -132,8 +146,8 @@ def _refusing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _joined(scene: Any, reader: ColourReader) -> Scan:
-    colours = []
+def _joined(scene: Any) -> tuple[Scan, list[Part]]:
+    parts: list[Part] = []
     points, triangles, count = [], [], 0
     for node in scene.graph.nodes_geometry:
         matrix, name = scene.graph[node]
@@ -145,13 +159,13 @@ def _joined(scene: Any, reader: ColourReader) -> Scan:
         moved = not np.array_equal(matrix, np.eye(4))
         points.append(vertices @ matrix[:3, :3].T + matrix[:3, 3] if moved else vertices)
         triangles.append(faces + count if count else faces)
-        colours.append((reader.read(part, faces), len(vertices), faces))
+        parts.append((name, part, faces))
         count += len(vertices)
     if not count:
         raise HeadfitError("The file has no vertices: it is empty or cut short. Export it again.")
     if len(points) == 1:
-        return Scan(points[0], triangles[0], colour=joined(colours))
-    return Scan(np.concatenate(points), np.concatenate(triangles), colour=joined(colours))
+        return Scan(points[0], triangles[0]), parts
+    return Scan(np.concatenate(points), np.concatenate(triangles)), parts
 
 
 def decimals_for(points: Floats) -> int:

@@ -20,12 +20,14 @@ class Scan:
     `ignored` (n,) marks points that must not attract the head.
     `colour` may be given as sRGB for each point, (n, 3), or (n, 4) with opacity: uint8, or floats
     from 0 to 1.
+    `notes` are sentences for the user about what could not be read.
     """
 
     points: Floats
     triangles: Ints
     ignored: Mask | None
     colour: Colour | None
+    notes: tuple[str, ...]
 
     def __init__(
         self,
@@ -33,10 +35,14 @@ class Scan:
         triangles: Ints = _NO_TRIANGLES,
         ignored: Mask | None = None,
         colour: Colour | Floats | Ints | None = None,
+        *,
+        notes: tuple[str, ...] = (),
     ) -> None:
         if colour is not None and not isinstance(colour, Colour):
             colour = Colour.of_points(colour)
-        vars(self).update(points=points, triangles=triangles, ignored=ignored, colour=colour)
+        vars(self).update(
+            points=points, triangles=triangles, ignored=ignored, colour=colour, notes=notes
+        )
         self._check()
 
     def _check(self) -> None:

@@ -17,7 +17,8 @@ from ..errors import HeadfitError
 
 Bytes = NDArray[np.uint8]
 Wrap = Literal["repeat", "clamp", "mirror"]
-TEXTURE_SIZE = 2048  # readers reduce what is larger
+_TEXTURE_SIDE = 2048
+_FULL_TEXTURES = 8
 HALF_OPAQUE = 0.5
 _BYTE = np.float32(1 / 255)
 
@@ -137,6 +138,8 @@ def joined(parts: Sequence[tuple[Colour | None, int, Ints]]) -> Colour | None:
     """The colour of meshes put end to end: each one's colour, count of points and triangles."""
     if all(colour is None for colour, _, _ in parts):
         return None
+    for colour, count, triangles in parts:
+        (colour or Colour()).check(count, len(triangles))
     colours = [colour or Colour() for colour, _, _ in parts]
     if len(parts) == 1:
         return colours[0]
@@ -156,6 +159,29 @@ def joined(parts: Sequence[tuple[Colour | None, int, Ints]]) -> Colour | None:
         tuple(places),
         np.concatenate(slots),
     )
+
+
+def texture_side(count: int) -> int:
+    """The most pixels each way to keep of `count` textures, which share a fixed memory."""
+    side = _TEXTURE_SIDE
+    while count * side**2 > _FULL_TEXTURES * _TEXTURE_SIDE**2:
+        side //= 2
+    return side
+
+
+def with_opacity(texture: Bytes | None, opacity: Bytes) -> Bytes:
+    """`texture`, or white, with the `opacity` (height, width) of another image of any size."""
+    texture = np.full((1, 1, 4), 255, np.uint8) if texture is None else texture
+    height, width = np.maximum(texture.shape[:2], opacity.shape)
+
+    def stretched(image: Bytes) -> Bytes:
+        rows = image.take(np.arange(height) * image.shape[0] // height, axis=0)
+        whole: Bytes = rows.take(np.arange(width) * image.shape[1] // width, axis=1)
+        return whole
+
+    result = stretched(texture)
+    result[..., 3] = stretched(opacity)
+    return result
 
 
 def as_bytes(colours: NDArray[Any]) -> Bytes:
