@@ -18,10 +18,11 @@ from .core.pipeline import DEFAULTS
 from .core.registration import Registration
 from .core.scan import Scan
 from .core.settings import Settings
+from .formats import AnyPath
 from .formats.landmarks.files import read_points, write_points
 from .formats.meshes import ScanFile, head_writer, read_scan
 from .formats.registration_file import read_registration, write_registration
-from .formats.research.mesh_files import write_map, write_model_report
+from .formats.research.mesh_files import write_model_report
 from .formats.research.plots import plot_impostors, plot_precision_recall
 from .formats.research.study_files import write_distances, write_measurements, write_study
 from .library.catalogue import STARTER
@@ -29,7 +30,7 @@ from .library.models import load_model, model_for
 from .library.registrars import load_registrar, registrar_for
 from .library.sets import load_set
 from .workflows.batch.options import Options, Outputs
-from .workflows.batch.run import Finished, Progress, run_batch
+from .workflows.batch.run import Finished, OnFinished, run_batch
 from .workflows.given import Given, pins_on_scan_file
 from .workflows.research.analyses import (
     asymmetry_map,
@@ -40,6 +41,7 @@ from .workflows.research.analyses import (
     measure,
     scan_map,
     study,
+    write_map,
 )
 from .workflows.research.gallery import Gallery
 from .workflows.research.sources import Results
@@ -81,8 +83,6 @@ __all__ = [
     "write_model_report",
     "write_study",
 ]
-
-AnyPath = str | PathLike[str]
 
 
 def load_scan(path: AnyPath) -> Scan:
@@ -128,7 +128,7 @@ def register_batch(
     scans: AnyPath | Iterable[AnyPath],
     folder: AnyPath,
     options: Options | None = None,
-    progress: Progress | None = None,
+    progress: OnFinished | None = None,
 ) -> list[Finished]:
     """What `headfit register` does. Call it under `if __name__ == "__main__":` in a script."""
     paths = [scans] if isinstance(scans, str | PathLike) else scans

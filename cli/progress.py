@@ -1,20 +1,34 @@
-"""Telling the user, or a program, how a batch is going."""
+"""Telling the user, or a program, how long work is going."""
 
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..workflows.batch.run import Finished, Progress
+    from ..library.catalogue import Progress
+    from ..workflows.batch.run import Finished, OnFinished
 
 STYLES = ("bar", "json")
 
 
 @contextmanager
-def showing_progress(style: str) -> Iterator["Progress"]:
+def progress_bar() -> Iterator["Progress"]:
+    from tqdm import tqdm
+
+    with tqdm(total=1.0, bar_format="{l_bar}{bar}|", disable=None, leave=False) as bar:
+
+        def show(share: float, text: str) -> None:
+            bar.set_description_str(f"{text} ", refresh=False)
+            bar.update(share - bar.n)
+
+        yield show
+
+
+@contextmanager
+def showing_batch(style: str) -> Iterator["OnFinished"]:
     """A bar on a terminal, with a line for each scan that needs a look; or a JSON line a scan."""
     if style == "json":
         yield _json_lines()
@@ -32,7 +46,7 @@ def showing_progress(style: str) -> Iterator["Progress"]:
         yield show
 
 
-def _json_lines() -> Callable[["Finished", int, int], None]:
+def _json_lines() -> "OnFinished":
     verdicts: Counter[str] = Counter()
 
     def show(latest: "Finished", done: int, total: int) -> None:

@@ -1,1 +1,5 @@
-"""Files in and out, for Blender and the command line alike."""
+"""Readers and writers of files. Nothing here fits, trains or decides."""
+
+import os
+
+AnyPath = str | os.PathLike[str]

@@ -7,16 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from ..core.errors import HeadfitError
-from ..formats.archive import ArchiveFormat
+from ..formats.models.header import ModelHeader, read_model_header
 
 Progress = Callable[[float, str], None]  # the share done, and what is being done
 
 STARTER = "starter"
 SUFFIX = ".model.npz"
-MODEL_FORMAT = ArchiveFormat(
-    kind="model", version=1, max_bytes=2_000_000_000, remedy="Add the model again from its source."
-)
 
 _STARTER_FILE = Path(__file__).parents[1] / "assets" / f"{STARTER}{SUFFIX}"
 _NAME = re.compile(r"\w[\w.\- ]{0,63}")
@@ -24,18 +23,12 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?")
 
 
 @dataclass(frozen=True, kw_only=True)
-class InstalledModel:
-    """What a model's file says of itself. If it cannot be read, `problem` says why."""
+class InstalledModel(ModelHeader):
+    """A model in the library. If its file cannot be read, `problem` says why."""
 
     name: str
     path: Path
     size: int = 0
-    content_hash: str = ""
-    source: str = ""
-    licence: str = ""
-    vertices: int = 0
-    identity_modes: int = 0
-    expressions: int = 0
     problem: str = ""
 
     @property
@@ -55,11 +48,13 @@ def home() -> Path:
     """Headfit's folder of user data, shared by Blender and the command line."""
     if chosen := os.environ.get("HEADFIT_HOME"):
         return Path(chosen).expanduser()
-    variable, usual = {
-        "win32": ("LOCALAPPDATA", "AppData/Local"),
-        "darwin": ("", "Library/Application Support"),
-    }.get(sys.platform, ("XDG_DATA_HOME", ".local/share"))
-    return Path(os.environ.get(variable) or Path.home() / usual) / "headfit"
+    # Left to itself, platformdirs would move what some users have installed: on macOS it follows
+    # XDG_DATA_HOME, and on Windows it ignores a changed LOCALAPPDATA.
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support/headfit"
+    if sys.platform == "win32" and (local := os.environ.get("LOCALAPPDATA")):
+        return Path(local, "headfit")
+    return user_data_path("headfit", appauthor=False)
 
 
 def name_key(name: str, kind: str) -> str:
@@ -117,17 +112,9 @@ def name_of(path: Path) -> str:
 
 def _describe(path: Path) -> InstalledModel:
     try:
-        with MODEL_FORMAT.reading_header(path) as header:
-            return InstalledModel(
-                name=name_of(path),
-                path=path,
-                size=path.stat().st_size,
-                content_hash=str(header["content_hash"]),
-                source=str(header["source"]),
-                licence=str(header["licence"]),
-                vertices=int(header["vertices"]),
-                identity_modes=int(header["identity_modes"]),
-                expressions=len(header["expression_names"]),
-            )
+        header = read_model_header(path)
+        return InstalledModel(
+            name=name_of(path), path=path, size=path.stat().st_size, **vars(header)
+        )
     except HeadfitError as error:
         return InstalledModel(name=name_of(path), path=path, problem=str(error))

@@ -7,9 +7,7 @@ from ..core.errors import HeadfitError
 from ..core.model.morphable import MorphableModel
 from ..core.registration import Registration
 from ..formats.models.model_file import read_model, write_model
-from .catalogue import STARTER, existing_path, home, installed, name_of, vacant_path
-
-__all__ = ["find_model", "home", "install_model", "installed", "load_model", "model_for"]
+from .catalogue import STARTER, existing_path, installed, name_of, vacant_path
 
 
 def load_model(name: str = STARTER) -> MorphableModel:

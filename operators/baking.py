@@ -7,7 +7,8 @@ import bpy
 
 from ..scene import results
 from ..scene.rig import materials, properties
-from .base import LongOperator, Progress, needs_head
+from ..scene.state import Step
+from .base import LongOperator, needs_head
 
 
 class HEADFIT_OT_bake_textures(LongOperator):
@@ -24,7 +25,7 @@ class HEADFIT_OT_bake_textures(LongOperator):
             return "This head has no scan to bake from"
         return needs_head(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         from ..scene.rig.baking import bake, check
 
         chosen, options = results.selected_heads(context), properties.choices(context)

@@ -8,10 +8,9 @@ import bpy
 
 from ..core.errors import HeadfitError
 from ..scene import results, state
+from ..scene.state import Step
 
-Outcome = set[Any]
-Progress = tuple[float, str]  # the share done, from 0 to 1, and what is being done
-Steps = Generator[Progress, None, None]
+Status = set[Any]  # what Blender expects of an operator, such as {"FINISHED"}
 
 NAVIGATION = {
     *("MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "NDOF_MOTION"),
@@ -21,7 +20,7 @@ NAVIGATION = {
 _SLICE_SECONDS = 0.1
 
 # The work under way, by operator label, for the sidebar to show.
-running: dict[str, Progress] = {}
+running: dict[str, Step] = {}
 
 
 class Operator(bpy.types.Operator):
@@ -51,7 +50,7 @@ class Operator(bpy.types.Operator):
             cast(Any, cls).poll_message_set(reason)
         return not reason
 
-    def execute(self, context: bpy.types.Context) -> Outcome:
+    def execute(self, context: bpy.types.Context) -> Status:
         self._begin(context)
         try:
             self.run(context)
@@ -65,18 +64,18 @@ class Operator(bpy.types.Operator):
         assert context.view_layer
         context.view_layer.update()
 
-    def _succeed(self, context: bpy.types.Context) -> Outcome:
+    def _succeed(self, context: bpy.types.Context) -> Status:
         if "UNDO" not in self.bl_options:
             state.switch_mode(context, self._mode)
         state.redraw(context)
         return {"FINISHED"}
 
-    def _fail(self, context: bpy.types.Context, error: BaseException) -> Outcome:
+    def _fail(self, context: bpy.types.Context, error: BaseException) -> Status:
         self._checkpoint.roll_back(context)
         state.switch_mode(context, self._mode)
         return self._refuse(error)
 
-    def _refuse(self, error: BaseException) -> Outcome:
+    def _refuse(self, error: BaseException) -> Status:
         if not isinstance(error, HeadfitError):
             raise error
         self.report({"ERROR"}, str(error))
@@ -84,7 +83,7 @@ class Operator(bpy.types.Operator):
 
 
 class LongOperator(Operator):
-    """Implement `steps`, a generator that yields Progress before each second or so of work.
+    """Implement `steps`, a generator that yields a Step before each second or so of work.
 
     From a button the window redraws between steps, and Esc closes the generator, keeping what is
     finished: put `state.transaction` round work that must not be left half done. From a script
@@ -94,17 +93,17 @@ class LongOperator(Operator):
     # Whether the user must wait. If not, `steps` must leave the scene alone.
     blocking: ClassVar[bool] = True
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> None:
         for _ in self.steps(context):
             pass
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         return self.start(context)
 
-    def start(self, context: bpy.types.Context) -> Outcome:
+    def start(self, context: bpy.types.Context) -> Status:
         """Begin the steps in the window. Call this from `execute` after a file browser."""
         manager = context.window_manager
         if bpy.app.background or manager is None or context.window is None:
@@ -117,10 +116,10 @@ class LongOperator(Operator):
         self._show(context, (0.0, self.bl_label))
         return {"RUNNING_MODAL"}
 
-    def _all_steps(self) -> Steps:
+    def _all_steps(self) -> Generator[Step, None, None]:
         yield from self.steps(bpy.context)  # an event's context does not outlive the event
 
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         if event.type == "ESC" and event.value == "PRESS":
             self.cancel(context)
             self.report({"WARNING"}, f"{self.bl_label} stopped. What was finished is kept")
@@ -140,7 +139,7 @@ class LongOperator(Operator):
         self.cancel(context)
         return self._end(context, None)
 
-    def _end(self, context: bpy.types.Context, error: BaseException | None) -> Outcome:
+    def _end(self, context: bpy.types.Context, error: BaseException | None) -> Status:
         if self.blocking:
             return self._succeed(context) if error is None else self._fail(context, error)
         # The user has worked on meanwhile, and may be in the middle of an edit.
@@ -153,7 +152,7 @@ class LongOperator(Operator):
             self._show(context, None)
             self._steps.close()
 
-    def _show(self, context: bpy.types.Context, progress: Progress | None) -> None:
+    def _show(self, context: bpy.types.Context, progress: Step | None) -> None:
         if progress is None:
             running.pop(self.bl_label, None)
         else:

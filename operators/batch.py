@@ -12,11 +12,12 @@ from bpy.props import PointerProperty
 from ..core.errors import HeadfitError
 from ..core.registration import Registration
 from ..scene import corrections, heads, properties, results, state
+from ..scene.state import Step
 from ..workflows.batch.background import BackgroundBatch
 from ..workflows.batch.corrections import save_correction
 from ..workflows.batch.options import Options
 from ..workflows.batch.summary import PAGE_NAME
-from .base import LongOperator, Operator, Progress, running
+from .base import LongOperator, Operator, running
 from .files import absolute
 
 
@@ -43,7 +44,7 @@ class HEADFIT_OT_run_batch(LongOperator):
             return "Choose a folder of scans"
         return _needs_results_folder(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         chosen = properties.options(context)
         scans, folder = absolute(chosen.batch_scans), absolute(chosen.batch_results)
         if not scans.is_dir():

@@ -6,7 +6,8 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty
 
 from ..scene import export, frames, results
-from .base import LongOperator, Outcome, Progress, needs_head
+from ..scene.state import Step
+from .base import LongOperator, Status, needs_head
 from .files import SavesFiles, browse, file_name
 
 
@@ -42,16 +43,16 @@ class HEADFIT_OT_export_head(SavesFiles, LongOperator):
     )
     unavailable = staticmethod(needs_head)
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         chosen = results.selected_heads(context)
         self.filepath = (file_name(chosen[0]) if len(chosen) == 1 else "heads") + self.format
         self._browsing = True
         return browse(self, context)
 
-    def execute(self, context: bpy.types.Context) -> Outcome:
+    def execute(self, context: bpy.types.Context) -> Status:
         return self.start(context) if hasattr(self, "_browsing") else super().execute(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         chosen = results.selected_heads(context)
         paths = self.paths(chosen)
         for number, (head, path) in enumerate(zip(chosen, paths, strict=True)):

@@ -8,7 +8,7 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..core.errors import HeadfitError
-from .base import Outcome
+from .base import Status
 
 
 def absolute(filepath: str) -> Path:
@@ -23,7 +23,7 @@ def file_name(obj: bpy.types.Object) -> str:
     return "".join("_" if each in '<>:"/\\|?*' or each < " " else each for each in obj.name)
 
 
-def browse(operator: Any, context: bpy.types.Context) -> Outcome:
+def browse(operator: Any, context: bpy.types.Context) -> Status:
     assert context.window_manager
     context.window_manager.fileselect_add(operator)
     return {"RUNNING_MODAL"}

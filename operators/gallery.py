@@ -8,7 +8,7 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..scene import research, results
-from .base import Operator, Outcome, needs_active_head, needs_head
+from .base import Operator, Status, needs_active_head, needs_head
 from .files import absolute
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def _needs_person(context: bpy.types.Context) -> str | None:
     return None if research.active_person(context) else "List the gallery, and click a person"
 
 
-def _ask(operator: Any, context: bpy.types.Context) -> Outcome:
+def _ask(operator: Any, context: bpy.types.Context) -> Status:
     assert context.window_manager
     return set(context.window_manager.invoke_props_dialog(operator))
 
@@ -56,7 +56,7 @@ class HEADFIT_OT_enroll(Operator):
     def unavailable(cls, context: bpy.types.Context) -> str | None:
         return _needs_file(context) or needs_head(context)
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         self.person = results.selected_heads(context)[-1].name.removesuffix(".head")
         return _ask(self, context)
 
@@ -116,7 +116,7 @@ class HEADFIT_OT_rename_person(Operator):
         name="Merge", description="If the name is in use, make the two one", options={"SKIP_SAVE"}
     )
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         self.new_name = research.active_person(context)
         return _ask(self, context)
 
@@ -133,7 +133,7 @@ class HEADFIT_OT_remove_person(Operator):
     bl_options = set()
     unavailable = staticmethod(_needs_person)
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         manager: Any = context.window_manager
         message = f"Erase {research.active_person(context)} from the gallery for good?"
         return set(manager.invoke_confirm(self, event, message=message, confirm_text="Remove"))

@@ -8,10 +8,10 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError
 from ..core.model.landmarks import MULTI_PIE, MULTI_PIE_NAMES
-from ..scene import drawing, jobs, landmarks, overlay, properties, results, state
+from ..scene import drawing, fit_requests, landmarks, overlay, properties, results, state
 from ..scene.picking import Surface, View, under_mouse
 from ..scene.scans import Source
-from .base import NAVIGATION, Operator, Outcome
+from .base import NAVIGATION, Operator, Status
 from .registering import chosen_registrar, needs_result, needs_scan
 
 # Any first three of these fix the pose. Sides are worded as seen from the front.
@@ -47,7 +47,7 @@ class _Clicks(Operator):
     def paint(self) -> None:
         pass
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         assert context.window_manager and context.window
         if context.area is None or context.area.type != "VIEW_3D":
             self.report({"ERROR"}, "Start this from the 3D viewport's sidebar.")
@@ -65,7 +65,7 @@ class _Clicks(Operator):
         state.redraw(context)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         if event.type in NAVIGATION or (event.type == "LEFTMOUSE" and event.alt):
             return {"PASS_THROUGH"}
         if event.value != "PRESS":
@@ -85,7 +85,7 @@ class _Clicks(Operator):
         point = self._surface.hit(View.of(over[0], self._to_world), over[1]) if over else None
         return point is not None and self.clicked(point)
 
-    def execute(self, context: bpy.types.Context) -> Outcome:
+    def execute(self, context: bpy.types.Context) -> Status:
         self.report({"ERROR"}, f"{self.bl_label} needs clicks in the viewport. Use its button.")
         return {"CANCELLED"}
 
@@ -106,13 +106,16 @@ class HEADFIT_OT_guided(_Clicks):
     unavailable = staticmethod(needs_scan)
 
     def prepare(self, context: bpy.types.Context) -> tuple[Source, Floats]:
-        self._job, self._registrar = jobs.only_job(context), chosen_registrar(context)
+        self._request, self._registrar = (
+            fit_requests.only_request(context),
+            chosen_registrar(context),
+        )
         model = self._registrar.model
         self._sketch = model.landmark_sets[MULTI_PIE].spots.on(model.mean)[:, :2]
         self._answers: list[Floats | None] = []
-        if self._job.previous and self._job.in_place:
-            return self._job.source, landmarks.placement(self._job.previous)
-        return self._job.source, self._job.source.to_world
+        if self._request.previous and self._request.in_place:
+            return self._request.source, landmarks.placement(self._request.previous)
+        return self._request.source, self._request.source.to_world
 
     def _pins(self) -> dict[str, Floats]:
         answered = zip(GUIDE, self._answers, strict=False)
@@ -144,9 +147,11 @@ class HEADFIT_OT_guided(_Clicks):
         overlay.draw_guide(self._sketch, MULTI_PIE_NAMES.index(name), title, hint)
 
     def run(self, context: bpy.types.Context) -> None:
-        job, registrar = self._job, self._registrar
-        fit = registrar.register(job.source.read(context), job.settings(context), self._pins())
-        state.select_only(context, [job.keep(context, registrar.model, fit)])
+        request, registrar = self._request, self._registrar
+        fit = registrar.register(
+            request.source.read(context), request.settings(context), self._pins()
+        )
+        state.select_only(context, [request.keep(context, registrar.model, fit)])
         properties.options(context).show_landmarks = True
 
 

@@ -9,8 +9,8 @@ from bpy.props import EnumProperty, StringProperty
 from ..core.errors import HeadfitError
 from ..core.scan import Scan
 from ..formats.landmarks.choices import SUFFIXES, TITLES
-from ..scene import conversion, frames, jobs, landmarks, meshes, results
-from .base import Operator, Outcome
+from ..scene import conversion, fit_requests, frames, landmarks, meshes, results
+from .base import Operator, Status
 from .files import SavesFiles, absolute, browse, file_name
 from .registering import chosen_registrar, needs_result, needs_scan
 
@@ -35,7 +35,7 @@ class HEADFIT_OT_export_landmarks(SavesFiles, Operator):
     )
     unavailable = staticmethod(needs_result)
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         chosen = results.selected_results(context)
         stem = f"{_scan_name(chosen[0])}.landmarks" if len(chosen) == 1 else "landmarks"
         self.filepath = stem + self.format
@@ -80,52 +80,52 @@ class HEADFIT_OT_import_landmarks(Operator):
     )
     unavailable = staticmethod(needs_scan)
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         return browse(self, context)
 
     def run(self, context: bpy.types.Context) -> None:
         from ..formats.landmarks.files import read_points
         from ..scene.landmark_import import place
 
-        job = jobs.only_job(context)
-        if job.previous:
-            job = jobs.Job.updating(job.previous)
-        file = read_points(absolute(self.filepath), job.source.name)
-        scan = job.source.read(context)
-        placed = place(file, job.source, scan)
+        request = fit_requests.only_request(context)
+        if request.previous:
+            request = fit_requests.FitRequest.updating(request.previous)
+        file = read_points(absolute(self.filepath), request.source.name)
+        scan = request.source.read(context)
+        placed = place(file, request.source, scan)
         if self.use == "PINS":
-            notes = _pin(context, job, scan, placed)
+            notes = _pin(context, request, scan, placed)
         else:
             notes = placed.notes
-            _keep_as_they_are(context, job, placed, own=self.use == "OWN")
+            _keep_as_they_are(context, request, placed, own=self.use == "OWN")
         summary = f"Read {np.count_nonzero(~np.isnan(placed.points[:, 0]))} points."
         self.report({"WARNING" if notes else "INFO"}, " ".join([summary, *notes]))
 
 
 def _pin(
-    context: bpy.types.Context, job: jobs.Job, scan: Scan, placed: "Placed"
+    context: bpy.types.Context, request: fit_requests.FitRequest, scan: Scan, placed: "Placed"
 ) -> tuple[str, ...]:
     from ..workflows.given import given_pins
 
-    previous = job.previous
+    previous = request.previous
     registrar = results.registrar_of(previous) if previous else chosen_registrar(context)
     automatic = results.registration_of(previous) if previous else None
     given = given_pins(placed, scan, registrar, automatic)
-    fit = registrar.register(scan, job.settings(context), {**job.pins(), **given.pins})
-    job.keep(context, registrar.model, fit, as_head=results.is_head(previous))
+    fit = registrar.register(scan, request.settings(context), {**request.pins(), **given.pins})
+    request.keep(context, registrar.model, fit, as_head=results.is_head(previous))
     return given.notes
 
 
 def _keep_as_they_are(
-    context: bpy.types.Context, job: jobs.Job, placed: "Placed", *, own: bool
+    context: bpy.types.Context, request: fit_requests.FitRequest, placed: "Placed", *, own: bool
 ) -> None:
     present = np.flatnonzero(~np.isnan(placed.points[:, 0]))
     names = [placed.names[row] or f"point_{row + 1}" for row in present]
     if not own:
-        points = meshes.transformed(job.source.to_world, placed.points[present])
-        conversion.add_empties(context, job.source.objects[0], names, points)
-    elif job.previous:
-        landmarks.mark(context, job.previous, names, placed.points[present])
+        points = meshes.transformed(request.source.to_world, placed.points[present])
+        conversion.add_empties(context, request.source.objects[0], names, points)
+    elif request.previous:
+        landmarks.mark(context, request.previous, names, placed.points[present])
     else:
         raise HeadfitError("Register this scan first, so that its points can be carried over.")
 

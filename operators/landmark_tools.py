@@ -31,7 +31,7 @@ class _Conversion(Operator):
     def unavailable(cls, context: bpy.types.Context) -> str | None:
         return needs_result(context)
 
-    def placed(self, context: bpy.types.Context) -> list[conversion.Placed]:
+    def placed(self, context: bpy.types.Context) -> list[conversion.WorldPoints]:
         """For each selected result: the object that shows its landmarks, their names and places."""
         return [
             (landmarks.carrier(result), shown.names, meshes.transformed(matrix, shown.points))

@@ -7,7 +7,7 @@ from bpy.props import EnumProperty, FloatProperty
 
 from ..core.analysis.choices import COEFFICIENT_MEASURES
 from ..scene import distance_maps, research, results
-from .base import Operator, Outcome, needs_active_head, needs_head
+from .base import Operator, Status, needs_active_head, needs_head
 from .files import SavesFiles, absolute, browse
 
 
@@ -21,7 +21,7 @@ class SavesTable(SavesFiles):
     stem = ""
     format: EnumProperty(items=((".csv", "CSV", "Comma-separated values"),), options={"HIDDEN"})
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         self.filepath = self.stem + self.format
         return browse(self, context)
 
@@ -81,7 +81,7 @@ class HEADFIT_OT_compare(Operator):
         from ..workflows.research.analyses import compare
 
         heads, rows = research.selected_registrations(context), []
-        for measure, label, _ in research.MEASURES:
+        for measure, label, _ in research.MEASURE_ITEMS:
             found = compare(heads, measure=measure)
             digits = 3 if measure in COEFFICIENT_MEASURES else 0
             unit = {"angle": "rad", "mahalanobis": "SD"}.get(measure, "mm")
@@ -99,7 +99,9 @@ class HEADFIT_OT_export_distances(SavesTable, Operator):
     bl_options = set()
     stem = "distances"
 
-    measure: EnumProperty(name="Measure", description="How to compare", items=research.MEASURES)
+    measure: EnumProperty(
+        name="Measure", description="How to compare", items=research.MEASURE_ITEMS
+    )
 
     @classmethod
     def unavailable(cls, context: bpy.types.Context) -> str | None:

@@ -13,7 +13,8 @@ from bpy.props import EnumProperty, StringProperty
 from ..library import catalogue
 from ..library.downloads import DOWNLOADS, download_model
 from ..scene import properties
-from .base import LongOperator, Operator, Outcome, Progress
+from ..scene.state import Step
+from .base import LongOperator, Operator, Status
 from .files import absolute, browse
 
 _Work = Callable[[catalogue.Progress], Path]
@@ -29,11 +30,11 @@ class _Installs(LongOperator):
         """What the thread does. It must hold no Blender data."""
         raise NotImplementedError
 
-    def execute(self, context: bpy.types.Context) -> Outcome:
+    def execute(self, context: bpy.types.Context) -> Status:
         options: Any = self.options
         return self.start(context) if options.is_invoke else super().execute(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         latest, stopped = [(0.0, self.bl_label)], threading.Event()
 
         def progress(share: float, text: str) -> None:
@@ -89,7 +90,7 @@ class HEADFIT_OT_add_model(_Installs):
         name="Name", description="If empty, the file's name is used", options={"SKIP_SAVE"}
     )
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         return browse(self, context)
 
     def work(self, context: Any) -> _Work:
@@ -117,7 +118,7 @@ expressions, and the others the ways in which people differ"""
         ready = obj and obj.type == "MESH" and obj.data.shape_keys
         return None if ready else "Click a mesh that has shape keys"
 
-    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: Any, event: bpy.types.Event) -> Status:
         self.name = catalogue.usable_name(context.view_layer.objects.active.name)
         return set(context.window_manager.invoke_props_dialog(self))
 
@@ -138,7 +139,7 @@ class HEADFIT_OT_remove_model(Operator):
 
     name: StringProperty(name="Name", description="The model to delete")
 
-    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: Any, event: bpy.types.Event) -> Status:
         message = f"Delete {self.name} from this computer? This cannot be undone."
         return set(context.window_manager.invoke_confirm(self, event, message=message))
 

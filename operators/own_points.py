@@ -9,7 +9,7 @@ from ..core.errors import HeadfitError
 from ..core.model.landmarks import LandmarkSet
 from ..library import sets as own_sets
 from ..scene import landmarks, properties, results
-from .base import Operator, Outcome
+from .base import Operator, Status
 from .registering import needs_result
 
 
@@ -35,7 +35,7 @@ class _NamedSet(Operator):
     def unavailable(cls, context: bpy.types.Context) -> str | None:
         return needs_result(context)
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         assert context.window_manager
         return context.window_manager.invoke_props_dialog(self)
 

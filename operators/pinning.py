@@ -12,7 +12,7 @@ from ..core.errors import HeadfitError
 from ..core.registration import Pins
 from ..scene import heads, landmarks, meshes, overlay, properties, results, state
 from ..scene.picking import Surface, View
-from .base import Operator, Outcome
+from .base import Operator, Status
 from .registering import needs_result
 
 _DRAG_THRESHOLD = 3  # pixels; less is a click
@@ -70,7 +70,7 @@ class HEADFIT_OT_pin_landmark(Operator):
         refitter.settle(refitter.pins_with(self.name, point))
         refitter.keep()
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         assert context.window_manager
         self._start = _mouse(event)
         picked = overlay.pick(context, context.region, self._start)
@@ -88,7 +88,7 @@ class HEADFIT_OT_pin_landmark(Operator):
         state.show_status(context, f"Drag {self.name} along the surface. Esc cancels")
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         state.redraw(context)
         if event.type == "MOUSEMOVE":
             return self._guarded(context, lambda _: self._move(context, _mouse(event)))
@@ -105,7 +105,7 @@ class HEADFIT_OT_pin_landmark(Operator):
 
     def _guarded(
         self, context: bpy.types.Context, step: Callable[[bpy.types.Context], str]
-    ) -> Outcome:
+    ) -> Status:
         outcome = "CANCELLED"
         try:
             outcome = step(context)

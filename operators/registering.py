@@ -12,8 +12,9 @@ from ..core.registration import Registration
 from ..core.scan import Scan
 from ..core.settings import Settings
 from ..core.units import likely_unit
-from ..scene import heads, imported, jobs, properties, results, state
-from .base import LongOperator, Operator, Progress
+from ..scene import fit_requests, heads, imported, properties, results, state
+from ..scene.state import Step
+from .base import LongOperator, Operator
 
 if TYPE_CHECKING:
     from ..core.pipeline import Registrar
@@ -28,7 +29,7 @@ def chosen_registrar(context: bpy.types.Context) -> "Registrar":
 
 
 def needs_scan(context: bpy.types.Context) -> str | None:
-    return None if jobs.candidates(context) else "Select a mesh with a face"
+    return None if fit_requests.candidates(context) else "Select a mesh with a face"
 
 
 def needs_result(context: bpy.types.Context) -> str | None:
@@ -41,30 +42,36 @@ class _Step(LongOperator):
     makes_head: ClassVar[bool] = True
     unavailable = staticmethod(needs_scan)
 
-    def todo(self, context: bpy.types.Context) -> list[jobs.Job]:
-        return jobs.selected_jobs(context)
+    def todo(self, context: bpy.types.Context) -> list[fit_requests.FitRequest]:
+        return fit_requests.selected_requests(context)
 
-    def registrar(self, context: bpy.types.Context, job: jobs.Job) -> "Registrar":
+    def registrar(
+        self, context: bpy.types.Context, request: fit_requests.FitRequest
+    ) -> "Registrar":
         return chosen_registrar(context)
 
     def solve(
-        self, registrar: "Registrar", scan: Scan, settings: Settings, job: jobs.Job
+        self,
+        registrar: "Registrar",
+        scan: Scan,
+        settings: Settings,
+        request: fit_requests.FitRequest,
     ) -> Registration:
-        return registrar.register(scan, settings, job.pins())
+        return registrar.register(scan, settings, request.pins())
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         todo, failures = self.todo(context), []
         made: list[bpy.types.Object] = []
         if not todo:
             raise HeadfitError("The scan of these landmarks has been deleted. Select a mesh.")
-        for number, job in enumerate(todo):
-            yield number / len(todo), f"Fitting {job.source.name}"
+        for number, request in enumerate(todo):
+            yield number / len(todo), f"Fitting {request.source.name}"
             try:
                 with state.transaction(context):
-                    made.append(self._do(context, job))
+                    made.append(self._do(context, request))
             except HeadfitError as error:
                 remedy = _BY_CLICKING if isinstance(error, NoFaceError) else ""
-                failures.append(f"{job.source.name}: {error}{remedy}")
+                failures.append(f"{request.source.name}: {error}{remedy}")
             if made and self.makes_head:
                 state.set_hidden(context, made[-1:], False)
                 state.select_only(context, made)
@@ -72,10 +79,10 @@ class _Step(LongOperator):
             raise HeadfitError("\n".join(failures))
         self._summarise(made, failures)
 
-    def _do(self, context: bpy.types.Context, job: jobs.Job) -> bpy.types.Object:
-        scan, registrar = job.source.read(context), self.registrar(context, job)
-        registration = self.solve(registrar, scan, job.settings(context), job)
-        return job.keep(context, registrar.model, registration, as_head=self.makes_head)
+    def _do(self, context: bpy.types.Context, request: fit_requests.FitRequest) -> bpy.types.Object:
+        scan, registrar = request.source.read(context), self.registrar(context, request)
+        registration = self.solve(registrar, scan, request.settings(context), request)
+        return request.keep(context, registrar.model, registration, as_head=self.makes_head)
 
     def _summarise(self, made: list[bpy.types.Object], failures: list[str]) -> None:
         fits = [(result.name, results.registration_of(result)) for result in made]
@@ -111,9 +118,13 @@ class HEADFIT_OT_fit_model(_Step):
     bl_label = "Fit Model"
 
     def solve(
-        self, registrar: "Registrar", scan: Scan, settings: Settings, job: jobs.Job
+        self,
+        registrar: "Registrar",
+        scan: Scan,
+        settings: Settings,
+        request: fit_requests.FitRequest,
     ) -> Registration:
-        return registrar.fit(registrar.locate(scan, job.pins()), settings, job.pins())
+        return registrar.fit(registrar.locate(scan, request.pins()), settings, request.pins())
 
 
 class HEADFIT_OT_refine(_Step):
@@ -126,18 +137,26 @@ class HEADFIT_OT_refine(_Step):
     def unavailable(cls, context: bpy.types.Context) -> str | None:
         return None if results.selected_results(context) else "Fit the model first"
 
-    def todo(self, context: bpy.types.Context) -> list[jobs.Job]:
-        return [jobs.Job.updating(result) for result in results.selected_results(context)]
+    def todo(self, context: bpy.types.Context) -> list[fit_requests.FitRequest]:
+        return [
+            fit_requests.FitRequest.updating(result) for result in results.selected_results(context)
+        ]
 
-    def registrar(self, context: bpy.types.Context, job: jobs.Job) -> "Registrar":
-        assert job.previous
-        return results.registrar_of(job.previous)
+    def registrar(
+        self, context: bpy.types.Context, request: fit_requests.FitRequest
+    ) -> "Registrar":
+        assert request.previous
+        return results.registrar_of(request.previous)
 
     def solve(
-        self, registrar: "Registrar", scan: Scan, settings: Settings, job: jobs.Job
+        self,
+        registrar: "Registrar",
+        scan: Scan,
+        settings: Settings,
+        request: fit_requests.FitRequest,
     ) -> Registration:
-        assert job.previous
-        previous = results.registration_of(job.previous)
+        assert request.previous
+        previous = results.registration_of(request.previous)
         settings = replace(settings, expression=previous.settings.expression)
         return registrar.refine(registrar.resume(scan, previous), previous, settings)
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import bpy
 from bpy.props import IntProperty
 
-from ..scene import jobs, results, state
+from ..scene import fit_requests, results, state
 from ..scene.rig import shape_keys
-from .base import LongOperator, Operator, Progress, needs_active_head
+from ..scene.state import Step
+from .base import LongOperator, Operator, needs_active_head
 from .registering import chosen_registrar, needs_scan
 
 
@@ -80,17 +81,22 @@ class HEADFIT_OT_align_upright(LongOperator):
     )
     unavailable = staticmethod(needs_scan)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         from ..scene.rig.upright import align
 
-        todo, placements = jobs.selected_jobs(context), []
-        for number, job in enumerate(todo):
-            yield number / len(todo), f"Finding the face of {job.source.name}"
-            if job.previous is not None:
-                source, fit = results.source_of(job.previous), results.registration_of(job.previous)
+        todo, placements = fit_requests.selected_requests(context), []
+        for number, request in enumerate(todo):
+            yield number / len(todo), f"Finding the face of {request.source.name}"
+            if request.previous is not None:
+                source, fit = (
+                    results.source_of(request.previous),
+                    results.registration_of(request.previous),
+                )
             else:
-                source, registrar = job.source, chosen_registrar(context)
-                fit = registrar.fit(registrar.locate(source.read(context)), job.settings(context))
+                source, registrar = request.source, chosen_registrar(context)
+                fit = registrar.fit(
+                    registrar.locate(source.read(context)), request.settings(context)
+                )
             placements.append((source, fit))
         align(context, placements)
         state.frame_selection(context)

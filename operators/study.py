@@ -7,9 +7,9 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty
 
 from ..core.analysis.choices import VERTICES
-from ..core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, PAPER
 from ..scene import properties, research, results
-from .base import LongOperator, Outcome, Progress
+from ..scene.state import Step
+from .base import LongOperator, Status
 from .files import SavesFiles, absolute, browse
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def _heads(context: bpy.types.Context) -> "Heads":
     return Results(absolute(chosen.folder), unit=properties.settings(context).unit)
 
 
-def _analyse(context: bpy.types.Context, points: str) -> Generator[Progress, None, "Study"]:
+def _analyse(context: bpy.types.Context, points: str) -> Generator[Step, None, "Study"]:
     from ..workflows.research.analyses import start_study
 
     heads, chosen = _heads(context), research.choices(context)
@@ -79,9 +79,7 @@ class HEADFIT_OT_export_study(SavesFiles, LongOperator):
         name="Points",
         description="The points to align and write",
         items=(
-            (MULTI_PIE, "68 Points", "The Multi-PIE points"),
-            (PAPER, "60 Points", "The points after Guan et al"),
-            (ANTHROPOMETRIC, "Anthropometric", "The anatomical points"),
+            *properties.BUILT_IN_SETS,
             (VERTICES, "Vertices", "Every vertex of the region"),
         ),
     )
@@ -89,12 +87,12 @@ class HEADFIT_OT_export_study(SavesFiles, LongOperator):
         name="Blank Estimated", description="Write NA for the points that a scan does not show"
     )
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         self.filepath = f"study{self.format}"
         self._browsed = True
         return browse(self, context)
 
-    def execute(self, context: bpy.types.Context) -> Outcome:
+    def execute(self, context: bpy.types.Context) -> Status:
         return self.start(context) if hasattr(self, "_browsed") else super().execute(context)
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -102,7 +100,7 @@ class HEADFIT_OT_export_study(SavesFiles, LongOperator):
         for name in ("format", "points", "blank_estimated"):
             layout.prop(self, name)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         from ..formats.research.study_files import study_paths, write_study
 
         path = study_paths(absolute(self.filepath))[0]
@@ -120,7 +118,7 @@ class HEADFIT_OT_build_model(LongOperator):
     bl_options = {"UNDO"}
     unavailable = staticmethod(_needs_study)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
         from ..core.analysis.building import model_from_study
         from ..library.catalogue import vacant_path
         from ..workflows.research.analyses import install_offspring

@@ -4,8 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..scene import jobs, results
-from ..scene.rig import properties, samples
+from ..scene import fit_requests, results
+from ..scene.rig import head_shape, properties, samples
 from .base import CHARACTER, SubPanel, paragraph
 
 
@@ -18,11 +18,11 @@ class HEADFIT_PT_character(SubPanel):
         if head is not None:
             column = layout.column(align=True)
             column.operator("headfit.neutralize")
-            stale = properties.expressions_are_stale(head)
+            stale = head_shape.expressions_are_stale(head)
             text, icon = ("Update", "FILE_REFRESH") if stale else ("Add", "SHAPEKEY_DATA")
             column.operator("headfit.add_expressions", text=f"{text} Expressions", icon=icon)
             column.operator("headfit.add_scan_as_key")
-        if jobs.candidates(context):
+        if fit_requests.candidates(context):
             column = layout.column(align=True)
             column.operator("headfit.add_expressions_to_mesh")
             column.operator("headfit.align_upright")
@@ -61,7 +61,7 @@ class HEADFIT_PT_character_shape(_HeadPanel):
     def fill(self, layout: Any, context: bpy.types.Context) -> None:
         head = results.active_head(context)
         assert head
-        shape = properties.shape_state(head)
+        shape = head_shape.shape_state(head)
         if shape.problem:
             paragraph(layout, context, shape.problem, "ERROR")
         layout.prop(shape, "caricature", slider=True)

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..core.model.landmarks import MULTI_PIE
-from ..scene import jobs, landmarks, properties, results
+from ..scene import fit_requests, landmarks, properties, results
 from .base import LANDMARKS, SubPanel, paragraph
 
 
@@ -15,7 +15,7 @@ class HEADFIT_PT_landmarks(SubPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(jobs.candidates(context))
+        return bool(fit_requests.candidates(context))
 
     def draw_header(self, context: bpy.types.Context) -> None:
         layout: Any = self.layout

@@ -7,7 +7,7 @@ import bpy
 from ..core.registration import Registration
 from ..core.units import likely_unit
 from ..operators.base import running
-from ..scene import corrections, jobs, properties, results
+from ..scene import corrections, fit_requests, properties, results
 from .base import EXPORT, OPTIONS, VERDICTS, Panel, SubPanel, paragraph
 
 _VIEWS = {"SCAN": (False, True), "BOTH": (True, True), "HEAD": (True, False)}
@@ -33,7 +33,7 @@ class HEADFIT_PT_main(Panel):
         if result := results.active_result(context):
             _draw_result(layout.box(), context, result)
         elif not running:
-            if not jobs.candidates(context):
+            if not fit_requests.candidates(context):
                 paragraph(layout, context, "Select a mesh with a face, in any pose and size.")
             layout.operator("headfit.add_sample_scan", icon="ADD")
 

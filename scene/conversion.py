@@ -9,7 +9,7 @@ from ..core.arrays import Floats
 from ..core.geometry.mesh import lengths
 from . import heads, meshes
 
-Placed = tuple[bpy.types.Object, Sequence[str], Floats]  # an object, names, and world points
+WorldPoints = tuple[bpy.types.Object, Sequence[str], Floats]  # an object, names and points
 
 _EMPTY_SHARE = 0.012  # of the points' spread
 

@@ -84,13 +84,17 @@ def has_model_topology(head: bpy.types.Object) -> bool:
     return len(meshes.mesh_of(head).vertices) == len(results.registration_of(head).vertices)
 
 
-def local_vertices(head: bpy.types.Object) -> Floats:
-    """The head's base shape (v, 3) with the user's sculpting, in the object's coordinates."""
+def check_topology(head: bpy.types.Object) -> None:
     if not has_model_topology(head):
         raise HeadfitError(
             f"Vertices were added to or removed from {head.name}, so it no longer matches its "
             "model. Undo that, or register the scan again."
         )
+
+
+def local_vertices(head: bpy.types.Object) -> Floats:
+    """The head's base shape (v, 3) with the user's sculpting, in the object's coordinates."""
+    check_topology(head)
     return meshes.positions(meshes.mesh_of(head))
 
 
@@ -140,13 +144,9 @@ def update(result: bpy.types.Object, registration: Registration) -> None:
     to_local = head_to_local(result)
     matrix = scan_to_world(result) @ (registration.to_scan @ to_local.inverse()).matrix
     if results.is_head(result):
+        check_topology(result)
         before = results.registration_of(result).vertices
         shift = to_local.apply(registration.vertices) - to_local.apply(before)
-        moved = local_vertices(result) + shift
-        mesh = own_mesh(result)
-        for key in mesh.shape_keys.key_blocks if mesh.shape_keys else ():
-            shape = meshes.read(key.points, "co", np.float32, 3)
-            meshes.write(key.points, "co", shape + shift, np.float32)
-        meshes.set_positions(mesh, moved)
+        meshes.shift(own_mesh(result), shift)
     meshes.set_world_matrix(result, matrix)
     results.store(result, registration)

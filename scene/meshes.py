@@ -52,6 +52,14 @@ def set_positions(mesh: bpy.types.Mesh, vertices: Floats) -> None:
     mesh.update()
 
 
+def shift(mesh: bpy.types.Mesh, offsets: Floats) -> None:
+    """Move the mesh and every shape key by `offsets` (n, 3), so that each key's effect stays."""
+    offsets = offsets.astype(np.float32)
+    for key in mesh.shape_keys.key_blocks if mesh.shape_keys else ():
+        write(key.points, "co", read(key.points, "co", np.float32, 3) + offsets, np.float32)
+    set_positions(mesh, positions(mesh) + offsets)
+
+
 def _corners(mesh: bpy.types.Mesh) -> Ints:
     if not mesh.loops:
         return np.empty(0, np.int32)

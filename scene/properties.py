@@ -28,6 +28,11 @@ UNITS = (
     ("m", "Meters", "One Blender unit of the scan is a meter"),
     ("in", "Inches", "One Blender unit of the scan is an inch"),
 )
+BUILT_IN_SETS = (
+    (MULTI_PIE, "68 Points", "The Multi-PIE points, as most face software uses"),
+    (PAPER, "60 Points", "Brows, cheeks, eyes, nose and mouth, after Guan et al"),
+    (ANTHROPOMETRIC, "Anthropometric", "Anatomical points under their standard names"),
+)
 OWN_POINTS = "own"
 _RELATIVE_PATHS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
@@ -109,9 +114,7 @@ class HeadfitOptions(bpy.types.PropertyGroup):
         name="Set",
         description="The points to show, edit and export",
         items=(
-            (MULTI_PIE, "68 Points", "The Multi-PIE points, as most face software uses"),
-            (PAPER, "60 Points", "Brows, cheeks, eyes, nose and mouth, after Guan et al"),
-            (ANTHROPOMETRIC, "Anthropometric", "Anatomical points under their standard names"),
+            *BUILT_IN_SETS,
             (OWN_POINTS, "Your Own", "Points that you mark on one head and get on every other"),
         ),
     )

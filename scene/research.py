@@ -21,7 +21,7 @@ from . import heads, meshes, results
 if TYPE_CHECKING:
     from ..core.analysis.building import BuiltModel
 
-MEASURES = (
+MEASURE_ITEMS = (
     ("angle", "Angle", "The angle between identity coefficients. Recognizes best"),
     ("mahalanobis", "Mahalanobis", "The distance between identity coefficients"),
     ("vertex", "Vertex", "The summed distances of the aligned faces' vertices"),
@@ -49,7 +49,7 @@ def subject(objects: list[Any]) -> list[str]:
 class HeadfitResearch(bpy.types.PropertyGroup):
     """As `scene.headfit_research`."""
 
-    measure: EnumProperty(name="Measure", description="How to compare heads", items=MEASURES)
+    measure: EnumProperty(name="Measure", description="How to compare heads", items=MEASURE_ITEMS)
     region: EnumProperty(
         name="Region",
         description="The part of the head to map, export or analyze",

@@ -1,10 +1,12 @@
-"""The user's mode and selection, and taking back work that failed."""
+"""The user's mode and selection, the status line, and taking back work that failed."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import bpy
+
+Step = tuple[float, str]  # of long work: the share done, from 0 to 1, and what is being done
 
 _KINDS = ("objects", "meshes", "materials", "images", "collections", "cameras", "node_groups")
 

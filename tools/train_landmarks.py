@@ -5,7 +5,8 @@ import argparse
 from tqdm import tqdm
 
 from headfit.core.training.landmark_models import train_landmark_models
-from headfit.library.landmark_models import SHIPPED, write_landmark_models
+from headfit.formats.landmark_models_file import write_landmark_models
+from headfit.library.landmark_models import SHIPPED, fingerprint
 from headfit.library.models import load_model
 
 
@@ -19,7 +20,9 @@ def main() -> None:
         def show(share: float) -> None:
             bar.update(share - bar.n)
 
-        write_landmark_models(SHIPPED, model, train_landmark_models(model, show, scans))
+        write_landmark_models(
+            SHIPPED, fingerprint(model), train_landmark_models(model, show, scans)
+        )
     print(f"Wrote {SHIPPED}")
 
 

@@ -56,7 +56,6 @@ def run_measure(args: argparse.Namespace) -> int:
 
 def run_map(args: argparse.Namespace) -> int:
     from ...core.analysis.heads import with_unit
-    from ...formats.research.mesh_files import write_map
     from ...workflows.research import analyses
     from ...workflows.research.sources import as_head
 
@@ -73,7 +72,7 @@ def run_map(args: argparse.Namespace) -> int:
         found = analyses.asymmetry_map(head, region=args.region)
     print(f"Over the face, mean absolute distance: {found.mean:.2f} ({found.unit}).")
     if args.output:
-        write_map(args.output, head, found, args.limit)
+        analyses.write_map(args.output, head, found, args.limit)
     if args.output and args.output.suffix.lower() == ".ply":
         limit = args.limit or found.limit
         print(f"Red stands out by {limit:g} mm, blue lies in by {limit:g} mm, grey is not scanned.")

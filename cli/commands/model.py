@@ -1,10 +1,9 @@
 """`headfit model`: list, add, download and remove."""
 
 import argparse
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from ..progress import progress_bar
 from . import Subparsers
 
 
@@ -54,7 +53,7 @@ def add(args: argparse.Namespace) -> int:
     """install a model from disk"""
     from ...library.installing import add_model
 
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         path = add_model(args.path, args.name, progress, replace=args.replace)
     return _installed(path)
 
@@ -63,7 +62,7 @@ def download(args: argparse.Namespace) -> int:
     """fetch and install a model learned from scans"""
     from ...library.downloads import DOWNLOADS, download_model
 
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         path = download_model(DOWNLOADS[args.model], args.name or args.model, progress)
     return _installed(path)
 
@@ -82,16 +81,3 @@ def _installed(path: Path) -> int:
 
     print(f"Installed {path}. Choose it with --model {name_of(path)!r}.")
     return 0
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[float, str], None]]:
-    from tqdm import tqdm
-
-    with tqdm(total=1.0, bar_format="{l_bar}{bar}|", disable=None, leave=False) as bar:
-
-        def show(share: float, text: str) -> None:
-            bar.set_description_str(f"{text} ", refresh=False)
-            bar.update(share - bar.n)
-
-        yield show

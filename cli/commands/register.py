@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from ...core.settings import Settings
 from ...core.units import MILLIMETRES_PER
 from ...formats.landmarks.choices import SUFFIXES
-from ...workflows.batch.threads import one_thread
-from ..progress import STYLES, showing_progress
+from ..progress import STYLES, showing_batch
 from . import Subparsers
 
 if TYPE_CHECKING:
@@ -109,21 +108,20 @@ def _add_batch_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with one_thread():
-        from ...workflows.batch.options import Options, Outputs
-        from ...workflows.batch.run import run_batch
+    from ...workflows.batch.options import Options, Outputs
+    from ...workflows.batch.run import run_batch
 
-        options = Options(
-            model=args.model,
-            settings=Settings(**{key.name: getattr(args, key.name) for key in fields(Settings)}),
-            outputs=Outputs(head=args.head, sets=tuple(args.set), formats=tuple(args.format)),
-            landmarks=args.landmarks,
-            force=args.force,
-            jobs=args.jobs,
-            scheduler=args.scheduler,
-        )
-        with showing_progress(args.progress) as progress:
-            finished = run_batch(args.scans, args.output, options, progress)
+    options = Options(
+        model=args.model,
+        settings=Settings(**{key.name: getattr(args, key.name) for key in fields(Settings)}),
+        outputs=Outputs(head=args.head, sets=tuple(args.set), formats=tuple(args.format)),
+        landmarks=args.landmarks,
+        force=args.force,
+        jobs=args.jobs,
+        scheduler=args.scheduler,
+    )
+    with showing_batch(args.progress) as progress:
+        finished = run_batch(args.scans, args.output, options, progress)
     if args.progress != "json":
         print(_tally(finished, args))
     return int(any(result.verdict == "failed" for result in finished))

@@ -3,13 +3,9 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ...core.errors import HeadfitError
+from ..progress import progress_bar
 from . import Subparsers
-
-if TYPE_CHECKING:
-    from ...core.training.labelled import TrainingSet
 
 
 def add_to(subparsers: Subparsers) -> None:
@@ -61,49 +57,27 @@ def list_sets(_: argparse.Namespace) -> int:
 
 def mark(args: argparse.Namespace) -> int:
     """tie points on one registered scan to the model, and so to every other"""
-    from ...core.landmarks.marking import mark_points
-    from ...core.scan import Scan
-    from ...formats.landmarks.files import read_points
-    from ...formats.registration_file import read_registration
-    from ...formats.results import FIT_SUFFIX
-    from ...library.models import model_for
-    from ...library.sets import save_marked_set
-    from ...workflows.given import place_points
+    from ...workflows.own_sets import mark_set
 
-    registration = read_registration(args.fit)
-    model = model_for(registration)
-    file = read_points(args.points, args.fit.name.removesuffix(FIT_SUFFIX))
-    placed = place_points(file, Scan(registration.scan_vertices, model.triangles))
-    marked = mark_points(model, registration, placed.names, placed.points)
-    save_marked_set(args.name, model, marked, replace=args.replace)
+    marked = mark_set(args.name, args.fit, args.points, replace=args.replace)
     print(f"Saved {len(marked.names)} points. Get them with --set {args.name!r}.")
     return 0
 
 
 def train(args: argparse.Namespace) -> int:
     """learn the localiser of Guan et al. from your labelled scans"""
-    from tqdm import tqdm
+    from ...workflows.own_sets import train_set
 
-    from ...core.training.labelled import TrainingSet
-    from ...library.landmark_models import landmark_models_for
-    from ...library.models import load_model
-    from ...library.sets import save_trained_set, vacant_set_path
-    from ...workflows.batch.inputs import find_given, find_scans
-
-    vacant_set_path(args.name, replace=args.replace)
-    labelled, left_out = TrainingSet(landmark_models_for(load_model()).regressor), {}
-    given = find_given(args.landmarks, find_scans(args.scans))
-    for source, files in tqdm(given.items(), unit="scan", disable=None, leave=False):
-        try:
-            _add_scan(labelled, source.path, files)
-        except HeadfitError as error:
-            left_out[str(source.path)] = str(error)
-    for scan, reason in (left_out | labelled.drop_mislabelled()).items():
+    def leave_out(scan: str, reason: str) -> None:
         print(f"Left out {scan}: {reason}", file=sys.stderr)
-    save_trained_set(args.name, labelled.learn(), replace=args.replace)
-    if hidden := labelled.hidden_points():
+
+    with progress_bar() as progress:
+        used = train_set(
+            args.name, args.scans, args.landmarks, progress, leave_out, replace=args.replace
+        )
+    if hidden := used.hidden_points():
         print(f"Marking suits these better, as they face up or down: {hidden}.", file=sys.stderr)
-    print(f"Trained on {len(labelled)} scans. Get the points with --set {args.name!r}.")
+    print(f"Trained on {len(used)} scans. Get the points with --set {args.name!r}.")
     return 0
 
 
@@ -114,16 +88,3 @@ def remove(args: argparse.Namespace) -> int:
     remove_set(args.name)
     print(f"Removed {args.name}.")
     return 0
-
-
-def _add_scan(labelled: "TrainingSet", path: Path, files: list[Path]) -> None:
-    from ...formats.landmarks.files import read_points
-    from ...formats.meshes import read_scan
-    from ...library.registrars import load_registrar
-    from ...workflows.given import place_points
-
-    if len(files) != 1:
-        raise HeadfitError(f"It needs one landmark file named after it, and has {len(files)}.")
-    scan = read_scan(path)
-    placed = place_points(read_points(files[0], path.stem), scan)
-    labelled.add(str(path), load_registrar().locate(scan), placed.names, placed.points)

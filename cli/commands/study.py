@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from ...core.analysis.choices import MAX_MODES, VERTICES
-from ...core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, PAPER
 from .. import research_options as options
 from . import Subparsers
 
@@ -15,8 +14,8 @@ def add_to(subparsers: Subparsers) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.tps|csv")
     parser.add_argument(
         "--points",
-        choices=(MULTI_PIE, PAPER, ANTHROPOMETRIC, VERTICES),
-        default=MULTI_PIE,
+        choices=("multipie68", "paper60", "anthropometric", VERTICES),
+        default="multipie68",
         help="a landmark set, or every vertex (default: %(default)s)",
     )
     parser.add_argument(

@@ -1,6 +1,5 @@
 """Faceform Wrap's points: in 3D, or as a triangle's number and two barycentric weights."""
 
-import codecs
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ from ...core.arrays import Floats
 from ...core.errors import HeadfitError
 from ...core.geometry.mesh import fan_triangles
 from ...core.scan import Scan
+from ..obj import read_obj
 from .point_file import PointFile
 
 
@@ -49,19 +49,8 @@ def on_mesh(rows: Floats, fans: Scan) -> Floats:
 
 def obj_fans(content: bytes) -> Scan:
     """An OBJ file's triangles as Wrap numbers them, an order that mesh libraries do not keep."""
-    vertices: list[list[float]] = []
-    sizes: list[int] = []
-    corners: list[int] = []
     try:
-        for line in content.removeprefix(codecs.BOM_UTF8).splitlines():
-            keyword, *words = line.split() or [b""]
-            if keyword == b"v":
-                vertices.append([float(word) for word in words[:3]])
-            elif keyword == b"f":
-                numbers = [int(word.partition(b"/")[0]) for word in words]
-                corners += [at + len(vertices) if at < 0 else at - 1 for at in numbers]
-                sizes.append(len(numbers))
-        triangles = fan_triangles(np.array(sizes, int), np.array(corners, int))
-        return Scan(np.array(vertices), triangles)
+        mesh = read_obj(content)
+        return Scan(mesh.vertices, fan_triangles(mesh.sizes, mesh.corners))
     except (ValueError, OverflowError) as error:
         raise HeadfitError("The OBJ file has a damaged line. Export it again.") from error

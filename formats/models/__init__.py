@@ -1,1 +1,1 @@
-"""Model files, importers and the library of installed models."""
+"""Headfit's own model file, and the files that other models are published as."""

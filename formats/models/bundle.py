@@ -1,12 +1,15 @@
 """Reading files out of a folder, zip or tar archive. Nothing is ever unpacked to disk."""
 
+import bz2
+import gzip
+import io
 import lzma
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from ...core.errors import HeadfitError
 
@@ -14,15 +17,22 @@ MAX_ENTRIES = 20_000
 MAX_FILE_BYTES = 100_000_000
 MAX_TOTAL_BYTES = 2_000_000_000
 
+_LONGEST_READ = 1_000_000
+_COMPRESSED: dict[bytes, Callable[[Path, str], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _Entry = tuple[str, int, Callable[[], bytes]]
 
 
-class _TarEntry(tarfile.TarInfo):
-    def _proc_member(self, tar: tarfile.TarFile) -> Any:
-        # tarfile reads a long name or extended header whole, whatever size it declares.
-        if not self.isfile() and self.size > 1_000_000:
+class _ShortReads(io.BufferedReader):
+    """tarfile reads a long name or an extended header at once, whatever size it declares."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= _LONGEST_READ:
             raise tarfile.TarError("a header is too long")
-        return super()._proc_member(tar)  # type: ignore[misc]
+        return super().read(size)
 
 
 def bundled_files(
@@ -46,7 +56,7 @@ def bundled_files(
                 )
             if wanted and not member.name.startswith("."):
                 yield member.name, read()
-    except (tarfile.TarError, lzma.LZMAError) as error:
+    except (tarfile.TarError, lzma.LZMAError, EOFError) as error:
         raise HeadfitError(f"{path} is damaged or cut short. Download it again.") from error
 
 
@@ -61,9 +71,20 @@ def _entries(path: Path, folder: str) -> Iterator[_Entry]:
             for entry in zipped.infolist():
                 yield entry.filename, entry.file_size, partial(zipped.read, entry)
     else:
-        with tarfile.open(path, "r:*", tarinfo=_TarEntry) as tar:
-            for member in tar:
-                if member.isfile() and (content := tar.extractfile(member)):
-                    yield member.name, member.size, content.read
-                else:
-                    yield "", member.size, bytes
+        yield from _tar_entries(path)
+
+
+def _tar_entries(path: Path) -> Iterator[_Entry]:
+    with path.open("rb") as file:
+        start = file.read(6)
+    opener = next((way for magic, way in _COMPRESSED.items() if start.startswith(magic)), open)
+    with _ShortReads(opener(path, "rb")) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        for member in tar:
+            if member.isfile() and (content := tar.extractfile(member)):
+                yield member.name, member.size, partial(_read_in_pieces, content)
+            else:
+                yield "", member.size, bytes
+
+
+def _read_in_pieces(content: IO[bytes]) -> bytes:
+    return b"".join(iter(partial(content.read, _LONGEST_READ // 2), b""))

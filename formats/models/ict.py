@@ -14,6 +14,7 @@ from ...core.geometry.surface_points import SurfacePoints
 from ...core.model.arkit import ARKIT_NAMES
 from ...core.model.assembly import RawModel
 from ..archive import DAMAGE
+from ..obj import obj_vertices, read_obj
 from .bundle import bundled_files
 
 _NEUTRAL, _INDEX = "generic_neutral_mesh.obj", "vertex_indices.json"
@@ -39,7 +40,7 @@ def read_ict(
             if name in (_NEUTRAL, _INDEX):
                 texts[name] = content
             if name.endswith(".obj"):
-                shapes[name.removesuffix(".obj")] = _rows(content, b"v", 3).astype(np.float32)
+                shapes[name.removesuffix(".obj")] = obj_vertices(content).astype(np.float32)
         if len(texts) < 2:
             raise HeadfitError(
                 f"{path} does not hold ICT-FaceKit's {_NEUTRAL} and {_INDEX}. "
@@ -97,23 +98,11 @@ def _stems(name: str) -> list[str]:
     return ["_".join(filter(None, paired.groups())) if paired else name]
 
 
-def _rows(text: bytes, keyword: bytes, columns: int) -> Floats:
-    """An OBJ's lines of one kind, in order. Mesh libraries reorder and split vertices."""
-    lines = re.findall(rb"\n" + keyword + rb" (.*)", b"\n" + text)
-    if not lines:
-        return np.empty((0, columns))
-    return np.loadtxt(lines, usecols=range(columns), ndmin=2)
-
-
 def _polygons(text: bytes) -> tuple[Ints, Ints, Floats]:
-    polygons = [line.split() for line in re.findall(rb"\nf (.*)", text)]
-    sizes = np.array([len(polygon) for polygon in polygons])
-    pairs = (
-        np.array([corner.split(b"/")[:2] for polygon in polygons for corner in polygon], int) - 1
-    )
-    kept = np.isin(pairs[:, 0], _KEPT)
-    corners = np.searchsorted(_KEPT, pairs[kept, 0])
-    return sizes[kept[np.cumsum(sizes) - 1]], corners, _rows(text, b"vt", 2)[pairs[kept, 1]]
+    mesh = read_obj(text)
+    kept = np.isin(mesh.corners, _KEPT)
+    sizes = mesh.sizes[kept[np.cumsum(mesh.sizes) - 1]]
+    return sizes, np.searchsorted(_KEPT, mesh.corners[kept]), mesh.uvs[mesh.uv_corners[kept]]
 
 
 def _parts(mean: Floats, jaw_open: Floats) -> dict[str, Mask]:

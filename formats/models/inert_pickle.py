@@ -2,7 +2,7 @@
 
 import io
 import pickle
-import struct
+import pickletools
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from ...core.errors import HeadfitError
 from ..archive import Arrays
 
+_FRAME_BYTES = 9
+_SPARE_MEMO = 100_000
 _NUMPY = ("multiarray._reconstruct", "multiarray.scalar", "numeric._frombuffer")
 _EXPECTED = {
     *(f"numpy.{core}.{name}" for core in ("core", "_core") for name in _NUMPY),
@@ -36,11 +38,7 @@ class _Call:
         self.state = state
 
 
-class _Reader(pickle._Unpickler):
-    """The Python unpickler, since the C one allocates whatever sizes a file declares."""
-
-    dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)
-
+class _Reader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type[_Call]:
         if f"{module}.{name}" not in _EXPECTED:
             raise HeadfitError(
@@ -49,17 +47,34 @@ class _Reader(pickle._Unpickler):
             )
         return type("Call", (_Call,), {"name": name})
 
-    def _load_bytearray(self: Any) -> None:
-        self.append(self.read(int.from_bytes(self.read(8), "little")))
 
-    dispatch[pickle.BYTEARRAY8[0]] = _load_bytearray
+class _Skimmed(io.BytesIO):
+    """For pickletools, which cannot decode the escaped bytes in Python 2's strings."""
+
+    def readline(self, size: int | None = -1) -> bytes:
+        return super().readline(size).replace(b"\\", b"?")
+
+
+def _checked(content: bytes) -> bytes:
+    """The same pickle, if it holds every size that it declares: the unpickler allocates them.
+
+    Frames are dropped, since a wrong one could make the unpickler read what was not checked.
+    """
+    pieces, start, view = [], 0, memoryview(content)
+    for count, (opcode, argument, position) in enumerate(pickletools.genops(_Skimmed(content))):
+        if opcode.name.endswith("PUT") and int(argument or 0) > count + _SPARE_MEMO:
+            raise ValueError("it numbers more objects than it holds")
+        if opcode.name == "FRAME" and position is not None:
+            pieces.append(view[start:position])
+            start = position + _FRAME_BYTES
+    return b"".join([*pieces, view[start:]])
 
 
 def pickled_arrays(content: bytes, keys: tuple[str, ...]) -> Arrays:
     """Those of the `keys` that the dictionary has. Raises one of DAMAGE if it is malformed."""
     try:
-        stored = _Reader(io.BytesIO(content), encoding="latin1").load()
-    except (pickle.UnpicklingError, struct.error, AssertionError) as error:
+        stored = _Reader(io.BytesIO(_checked(content)), encoding="latin1").load()
+    except pickle.UnpicklingError as error:
         raise ValueError(error) from error
     return {key: _array(stored[key]) for key in keys if key in stored}
 

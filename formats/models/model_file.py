@@ -11,8 +11,8 @@ from ...core.geometry.surface_points import SurfacePoints
 from ...core.model.assembly import check_model, check_size
 from ...core.model.landmarks import LandmarkSet
 from ...core.model.morphable import REGIONS, MorphableModel
-from ...library.catalogue import MODEL_FORMAT
 from ..archive import Arrays
+from .header import MODEL_FORMAT
 
 _MODES_AT_ONCE = 16
 

@@ -1,1 +1,1 @@
-"""The analyses on results, galleries and study files: what both shells and the Python API call."""
+"""The files that the analyses and the gallery read and write."""

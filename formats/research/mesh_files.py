@@ -7,12 +7,11 @@ import numpy as np
 from ...core.analysis.building import BuiltModel
 from ...core.analysis.colours import map_colours
 from ...core.analysis.maps import DistanceMap
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ...core.errors import HeadfitError
 from ...core.geometry.mesh import cropped
 from ...core.model.morphable import MorphableModel
-from ...core.registration import Registration
-from ...workflows.research.sources import PathLike, as_head, model_of
+from .. import AnyPath
 from ..atomic import write_bytes
 from ..meshes import HeadWriter, head_writer
 from ..tables import write_csv
@@ -29,14 +28,10 @@ def write_region(path: Path, model: MorphableModel, vertices: Floats, region: st
     return HeadWriter(sizes, corners, uvs).write(path, vertices[face])
 
 
-def write_map(
-    path: PathLike, head: Registration | PathLike, found: DistanceMap, limit: float | None = None
+def write_map_file(
+    path: Path, vertices: Floats, triangles: Ints, found: DistanceMap, limit: float
 ) -> None:
-    """A coloured PLY in the scan's coordinates, with a `distance` at each vertex, or a CSV.
-
-    The colours run from blue at `-limit` to red at `limit`, by default the map's own.
-    """
-    path, head = Path(path), as_head(head)
+    """A PLY of the head, coloured from blue at `-limit` to red at `limit`, or a CSV."""
     if path.suffix.lower() == ".csv":
         mapped = np.flatnonzero(np.isfinite(found.values))
         column = "distance_mm" if found.real_size else "distance_mm_at_average_size"
@@ -45,10 +40,10 @@ def write_map(
     elif path.suffix.lower() == ".ply":
         import trimesh
 
-        colours = 255 * map_colours(found.values, limit or found.limit)
+        colours = 255 * map_colours(found.values, limit)
         mesh = trimesh.Trimesh(
-            head.scan_vertices,
-            model_of(head).triangles,
+            vertices,
+            triangles,
             vertex_colors=colours.round().astype(np.uint8),
             vertex_attributes={"distance": found.values.astype(np.float32)},
             process=False,
@@ -58,7 +53,7 @@ def write_map(
         raise HeadfitError(f"Cannot write a map as {path.name}. End the name in .ply or .csv.")
 
 
-def write_model_report(folder: PathLike, built: BuiltModel, region: str = "head") -> list[Path]:
+def write_model_report(folder: AnyPath, built: BuiltModel, region: str = "head") -> list[Path]:
     """The mean head, the variance of each mode, and the vertices that the statistics rest on."""
     parts = "mean.obj", "variance.csv", "vertices.csv"
     paths = mean, variances, vertices = [Path(folder, f"{built.model.name}.{p}") for p in parts]

@@ -13,21 +13,21 @@ from ...core.analysis.study import Study
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
 from ...core.geometry.procrustes import Components
-from ...workflows.research.sources import PathLike
+from .. import AnyPath
 from ..atomic import replacing
 from ..tables import csv_bytes, guarded, write_csv
 
 _DECIMALS = {"mm": 2, "ratio": 4, "deg": 1}
 
 
-def write_distances(path: PathLike, distances: Distances) -> None:
+def write_distances(path: AnyPath, distances: Distances) -> None:
     """Header `name,STEM,...`, then a row for each head."""
     rows = zip(distances.names, distances.matrix.round(6), strict=True)
     header = [["name", *distances.names]]
     write_csv(Path(path), chain(header, ([name, *row.tolist()] for name, row in rows)))
 
 
-def write_measurements(path: PathLike, table: Mapping[str, Measurements]) -> None:
+def write_measurements(path: AnyPath, table: Mapping[str, Measurements]) -> None:
     """A row for each head. `estimated` lists the columns that rest on filled-in points."""
     present = {(one.name, one.unit): None for head in table.values() for one in head.values}
     columns = sorted(present, key=lambda column: ["mm", "deg", "ratio"].index(column[1]))
@@ -49,7 +49,7 @@ def write_variances(path: Path, components: Components) -> None:
     write_csv(path, [["component", "variance", "share", "cumulative_share"], *rows])
 
 
-def study_paths(path: PathLike) -> list[Path]:
+def study_paths(path: AnyPath) -> list[Path]:
     """The coordinates at `path`, and beside them the scores, the variances and the points."""
     path = Path(path)
     if path.suffix.lower() not in (".tps", ".csv"):
@@ -57,7 +57,7 @@ def study_paths(path: PathLike) -> list[Path]:
     return [path, *(path.with_suffix(f".{part}.csv") for part in ("scores", "variance", "points"))]
 
 
-def write_study(path: PathLike, study: Study, *, blank_estimated: bool = False) -> list[Path]:
+def write_study(path: AnyPath, study: Study, *, blank_estimated: bool = False) -> list[Path]:
     """The superimposed points, in millimetres if every unit is known and else at a size of 1.
 
     The coordinates stand alone in their file, since MorphoJ takes every column for one.

@@ -128,7 +128,9 @@ class Character:
             copy.name = copy.data.name = f"{head.name.removesuffix('.head')}.{part.obj.name}"
             _set_free(copy)
             meshes.set_world_matrix(copy, move @ part.matrix)
-            shape_keys.shift_all(copy, local.applied("wrap", np.zeros_like(part.base.points)))
+            meshes.shift(
+                heads.own_mesh(copy), local.applied("wrap", np.zeros_like(part.base.points))
+            )
             heads.link(context, copy)
             copies.append(copy)
         return copies

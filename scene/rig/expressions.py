@@ -12,7 +12,7 @@ from ...core.scan import Scan
 from ...library.registrars import load_registrar
 from .. import heads, results
 from . import shape_keys
-from .properties import has_expressions, shape_state, store, stored
+from .head_shape import has_expressions, shape_state, store_array, stored_array
 from .shaping import apply_sliders, current_shape, shown_expression, to_local
 
 
@@ -37,7 +37,10 @@ def add_expressions(head: bpy.types.Object) -> int:
     existing = shape_keys.blocks(head)
     ours = set(state.get("keyed_names", "").split("\n")) & set(existing)
     if ours:
-        keyed = stored(head, "keyed_shape").reshape(-1, 3), stored(head, "keyed_expression")
+        keyed = (
+            stored_array(head, "keyed_shape").reshape(-1, 3),
+            stored_array(head, "keyed_expression"),
+        )
         earlier = _keys_for(model, *keyed)
 
     basis, matrix = shape_keys.basis(head), to_local(head)
@@ -47,8 +50,8 @@ def add_expressions(head: bpy.types.Object) -> int:
         if name in ours:
             start = earlier.applied(name, shape_keys.shape_of(existing[name]), -matrix)
         shape_keys.put(head, name, keys.applied(name, start, matrix))
-    store(head, "keyed_shape", shape)
-    store(head, "keyed_expression", shown)
+    store_array(head, "keyed_shape", shape)
+    store_array(head, "keyed_expression", shown)
     state["keyed_names"] = "\n".join(names)
     state.keyed_for = results.record(head).stamp
     return len(names)

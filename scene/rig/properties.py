@@ -3,7 +3,6 @@
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.props import (
     BoolProperty,
     EnumProperty,
@@ -13,16 +12,16 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...core.arrays import Floats
 from ...core.errors import HeadfitError
 from .. import results
 from . import samples
+from .head_shape import shape_state
 
 MODES = 8
 
 
 def _reshape(shape: Any, _context: Any) -> None:
-    from .shaping import apply_sliders
+    from .shaping import apply_sliders  # needs scipy, which enabling must not load
 
     try:
         apply_sliders(shape.id_data)
@@ -127,34 +126,10 @@ class HeadfitCharacter(bpy.types.PropertyGroup):
     )
 
 
-def shape_state(head: bpy.types.Object) -> Any:
-    """The head's HeadfitShape."""
-    return head.headfit_shape  # type: ignore[attr-defined]
-
-
 def choices(context: bpy.types.Context) -> Any:
     """The scene's HeadfitCharacter."""
     scene: Any = context.scene
     return scene.headfit_character
-
-
-def stored(head: bpy.types.Object, name: str) -> Floats:
-    """A flat array kept with the head; empty if there is none."""
-    return np.frombuffer(bytes(shape_state(head).get(name, b"")), np.float32)
-
-
-def store(head: bpy.types.Object, name: str, values: Floats) -> None:
-    shape_state(head).pop(name, None)  # bytes written over others would end at their first zero
-    shape_state(head)[name] = values.astype(np.float32).tobytes()
-
-
-def has_expressions(head: bpy.types.Object) -> bool:
-    keys = getattr(head.data, "shape_keys", None)
-    return keys is not None and "keyed_names" in shape_state(head)
-
-
-def expressions_are_stale(head: bpy.types.Object) -> bool:
-    return has_expressions(head) and shape_state(head).keyed_for != results.record(head).stamp
 
 
 CLASSES = (HeadfitShape, HeadfitCharacter)

@@ -2,14 +2,14 @@
 
 import bpy
 
-from .. import jobs, results
+from .. import fit_requests, results
 
 Group = tuple[list[bpy.types.Object], bpy.types.Object | None]
 
 
 def own_meshes(context: bpy.types.Context) -> tuple[list[Group], list[bpy.types.Object]]:
     """The objects and result of each selected registered scan, and the other selected meshes."""
-    chosen, by_scan = jobs.candidates(context), results.results_by_scan(context)
+    chosen, by_scan = fit_requests.candidates(context), results.results_by_scan(context)
     found = results.selected_results(context) or [by_scan[obj] for obj in chosen if obj in by_scan]
     groups: list[Group] = [
         (list(source.objects), result)

@@ -52,11 +52,3 @@ def put(obj: bpy.types.Object, name: str, shape: Floats) -> None:
         key.relative_key = mesh.shape_keys.reference_key
         meshes.write(key.points, "co", shape, np.float32)
         mesh.update_tag()
-
-
-def shift_all(obj: bpy.types.Object, offsets: Floats) -> None:
-    """Move the mesh and every key by `offsets` (n, 3), so that each key's effect stays."""
-    mesh, offsets = heads.own_mesh(obj), offsets.astype(np.float32)
-    for key in blocks(obj).values():
-        meshes.write(key.points, "co", shape_of(key) + offsets, np.float32)
-    meshes.set_positions(mesh, meshes.positions(mesh) + offsets)

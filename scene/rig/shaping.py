@@ -14,10 +14,10 @@ from ...core.registration import Registration
 from ...core.rig.expressions import neutral_vertices
 from ...core.rig.shaping import random_head, reshaped, scanned_expression
 from ...library.models import load_model
-from .. import heads, results
+from .. import heads, meshes, results
 from ..properties import model_name
 from . import shape_keys
-from .properties import shape_state, store, stored
+from .head_shape import shape_state, store_array, stored_array
 
 
 def current_shape(head: bpy.types.Object) -> Floats:
@@ -48,7 +48,7 @@ def apply_sliders(head: bpy.types.Object) -> None:
         results.registration_of(head),
         results.model_of(head),
     )
-    heads.local_vertices(head)
+    heads.check_topology(head)
     if head.mode in ("EDIT", "SCULPT"):
         raise HeadfitError("The sliders do not work in Edit or Sculpt Mode. Leave it first.")
     vertices = _neutral(model, registration) if state.neutral else registration.vertices
@@ -57,15 +57,17 @@ def apply_sliders(head: bpy.types.Object) -> None:
     expression = _expression(model, shown_expression(head).astype(np.float32).tobytes())
     wanted = reshaped(model, vertices, expression, state.caricature, np.array(state.modes))
 
-    offset, before = wanted - registration.vertices, stored(head, "offset").reshape(-1, 3)
-    shape_keys.shift_all(head, (offset - before if len(before) else offset) @ to_local(head))
-    store(head, "offset", offset)
+    offset, before = wanted - registration.vertices, stored_array(head, "offset").reshape(-1, 3)
+    meshes.shift(
+        heads.own_mesh(head), (offset - before if len(before) else offset) @ to_local(head)
+    )
+    store_array(head, "offset", offset)
     state.keyed_for = ""
 
 
 def reset_sliders(head: bpy.types.Object) -> None:
     heads.check_editable(head)
-    heads.local_vertices(head)
+    heads.check_topology(head)
     results.model_of(head)
     for name in ("modes", "caricature", "other", "blend"):
         shape_state(head).property_unset(name)

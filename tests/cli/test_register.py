@@ -64,6 +64,6 @@ def test_a_bad_option_is_refused_before_any_work(tmp_path, capsys, flags, cause)
     assert not any(tmp_path.iterdir())
 
 
-def test_no_command_loads_numpy_before_its_threads_are_set():
+def test_help_loads_no_numpy():
     code = "import sys, headfit.cli.main as m; m.build_parser(); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

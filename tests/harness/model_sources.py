@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 
 from headfit.core.model.landmarks import MULTI_PIE
+from headfit.formats.landmark_models_file import read_landmark_models
 from headfit.library import landmark_models
 from headfit.library.downloads import Download, RemoteFile
 from headfit.library.models import load_model
@@ -28,7 +29,7 @@ def use_empty_home(monkeypatch, folder):
     """Also skips the training of landmark models, which has tests of its own."""
     monkeypatch.setenv("HEADFIT_HOME", str(folder))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    shipped = landmark_models.read_landmark_models(landmark_models.SHIPPED)
+    shipped = read_landmark_models(landmark_models.SHIPPED)
     monkeypatch.setattr(landmark_models, "train_landmark_models", lambda *_: shipped)
 
 

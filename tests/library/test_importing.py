@@ -17,10 +17,9 @@ from hypothesis import strategies as st
 from headfit.core.errors import HeadfitError
 from headfit.core.model.landmarks import MULTI_PIE_NAMES
 from headfit.formats.archive import DAMAGE
-from headfit.formats.models import bundle, gnm
+from headfit.formats.models import bundle, gnm, published
 from headfit.formats.models.flame import flame_model
 from headfit.formats.models.inert_pickle import pickled_arrays
-from headfit.library import importing
 from headfit.library.importing import import_model
 from headfit.library.models import load_model
 
@@ -129,6 +128,20 @@ def test_a_pickle_runs_nothing(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize(
+    "declared",
+    [
+        pickle.BYTEARRAY8 + (2**40).to_bytes(8, "little"),
+        pickle.BINBYTES8 + (2**40).to_bytes(8, "little"),
+        pickle.EMPTY_DICT + pickle.LONG_BINPUT + (2**22).to_bytes(4, "little"),
+        pickle.EMPTY_DICT + pickle.PUT + b"4000000\n",
+    ],
+)
+def test_a_pickle_gets_no_memory_for_what_it_only_declares(declared):
+    with pytest.raises(ValueError, match=r"but only|more objects"):
+        pickled_arrays(declared + pickle.STOP, ())
+
+
 @settings(max_examples=600, derandomize=True, deadline=None)
 @given(st.sampled_from([0, 2, 5]), st.integers(0, 450), st.binary(max_size=9), st.integers(0, 9))
 def test_a_damaged_pickle_is_refused_or_gives_numbers(protocol, place, inserted, removed):
@@ -161,7 +174,7 @@ def test_gnm_with_a_wrong_shape_or_over_the_limit_is_refused(tmp_path, monkeypat
     np.savez_compressed(path := tmp_path / "gnm.npz", **arrays)
     with pytest.raises(HeadfitError, match="identity shapes"):
         import_model(path, "gnm")
-    monkeypatch.setattr(importing, "MAX_SOURCE_BYTES", path.stat().st_size + 1)
+    monkeypatch.setattr(published, "MAX_SOURCE_BYTES", path.stat().st_size + 1)
     with pytest.raises(HeadfitError, match="unpacks to more"):
         import_model(path, "gnm")
 
@@ -179,6 +192,15 @@ def test_an_archive_is_never_unpacked_and_links_are_not_followed(tmp_path):
         "out.obj": b"hi"
     }
     assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("compression", ["", "gz", "bz2", "xz"])
+def test_a_large_file_comes_whole_out_of_any_tar(tmp_path, compression):
+    entry, content = tarfile.TarInfo("Model/a.obj"), bytes(range(250)) * 9001
+    entry.size = len(content)
+    with tarfile.open(path := tmp_path / "model.tar", f"w:{compression}") as tar:
+        tar.addfile(entry, io.BytesIO(content))
+    assert dict(bundle.bundled_files(path, "Model", (".obj",))) == {"a.obj": content}
 
 
 def test_a_tar_header_of_megabytes_is_refused(tmp_path):

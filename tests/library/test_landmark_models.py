@@ -4,28 +4,30 @@ import numpy as np
 import pytest
 
 from headfit.core.model.landmarks import PAPER
+from headfit.formats.landmark_models_file import (
+    LANDMARK_MODELS_FORMAT,
+    read_landmark_models,
+    write_landmark_models,
+)
 from headfit.library import landmark_models
 from headfit.library.landmark_models import (
-    FORMAT,
     SHIPPED,
     cache_path,
     fingerprint,
     landmark_models_for,
-    read_landmark_models,
-    write_landmark_models,
 )
 from headfit.library.models import load_model
 
 
 def test_the_shipped_models_were_trained_on_this_starter():
-    with FORMAT.reading_header(SHIPPED) as header:
+    with LANDMARK_MODELS_FORMAT.reading_header(SHIPPED) as header:
         assert header["fingerprint"] == fingerprint(load_model())
 
 
 def test_a_file_is_rewritten_unchanged(tmp_path):
     first, second = tmp_path / "first.npz", tmp_path / "second.npz"
-    write_landmark_models(first, load_model(), shipped := read_landmark_models(SHIPPED))
-    write_landmark_models(second, load_model(), again := read_landmark_models(first))
+    write_landmark_models(first, "starter", shipped := read_landmark_models(SHIPPED))
+    write_landmark_models(second, "starter", again := read_landmark_models(first))
     assert first.read_bytes() == second.read_bytes()
     assert all(map(np.array_equal, shipped.regressor.maps, again.regressor.maps))
 

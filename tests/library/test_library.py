@@ -5,8 +5,9 @@ import pytest
 
 from headfit.core.errors import HeadfitError
 from headfit.library import catalogue
+from headfit.library.catalogue import installed
 from headfit.library.installing import add_model, remove_model
-from headfit.library.models import find_model, install_model, installed, load_model
+from headfit.library.models import find_model, install_model, load_model
 
 
 @pytest.fixture

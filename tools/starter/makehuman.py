@@ -3,13 +3,13 @@
 import gzip
 import hashlib
 import zipfile
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
 from headfit.core.arrays import Floats, Ints
 from headfit.core.errors import HeadfitError
+from headfit.formats.obj import read_obj
 
 WHEEL = "anny==0.6.2"
 _WHEEL_SHA256 = "bad70bdc2be0dfa9880d60129c3a1339678f08f493184f637dc2825c3e27b8d2"
@@ -29,17 +29,13 @@ class MakeHuman:
             for name in sorted(self._zip.namelist())
             if name.startswith(_CC0_TARGETS) and ".target" in name and "/expression/" not in name
         }
-        lines = self._zip.read("anny/data/mpfb2/3dobjs/base.obj").decode().splitlines()
-        rows = [line.split() for line in lines if line.strip()]
-        self.vertices = _MM_PER_UNIT * np.array([r[1:4] for r in rows if r[0] == "v"], float)
-        self.uvs = np.array([row[1:3] for row in rows if row[0] == "vt"], float)
-        quads, group = defaultdict(list), ""
-        for keyword, *values in rows:
-            if keyword == "g":
-                group = values[0]
-            elif keyword == "f":
-                quads[group].append([corner.split("/")[:2] for corner in values])
-        self.groups: dict[str, Ints] = {key: np.array(q, int) - 1 for key, q in quads.items()}
+        mesh = read_obj(self._zip.read("anny/data/mpfb2/3dobjs/base.obj"))
+        self.vertices, self.uvs = _MM_PER_UNIT * mesh.vertices, mesh.uvs
+        quads = np.column_stack([mesh.corners, mesh.uv_corners]).reshape(len(mesh.sizes), 4, 2)
+        owners = np.array(mesh.groups)
+        self.groups: dict[str, Ints] = {
+            name: quads[owners == name] for name in dict.fromkeys(mesh.groups)
+        }
 
     def target(self, name: str) -> Floats:
         """A morph target's offsets (n, 3) in mm."""

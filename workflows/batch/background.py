@@ -11,7 +11,7 @@ from pathlib import Path
 from .options import Options
 
 _PACKAGE = Path(__file__).parents[2]
-_LIBRARIES = ("numpy", "scipy", "trimesh", "PIL")
+_LIBRARIES = ("numpy", "scipy", "trimesh", "PIL", "platformdirs", "threadpoolctl")
 
 
 class BackgroundBatch:
@@ -86,6 +86,8 @@ def _arguments(scans: Path, folder: Path, options: Options) -> list[str]:
 
 def _search_path() -> str:
     """Blender's own Python finds neither an extension nor its wheels unaided."""
-    origins = [spec.origin for name in _LIBRARIES if (spec := find_spec(name))]
-    folders = [_PACKAGE.parent, *(Path(origin).parents[1] for origin in origins if origin)]
+    folders = [_PACKAGE.parent]
+    for spec in map(find_spec, _LIBRARIES):
+        if spec and spec.origin:  # a package's __init__.py, or a module that is one file
+            folders.append(Path(spec.origin).parents[1 if spec.submodule_search_locations else 0])
     return os.pathsep.join(dict.fromkeys(map(str, folders)))

@@ -9,8 +9,8 @@ from typing import Any
 
 from ...core.errors import HeadfitError
 from ...formats.meshes import ScanFile
-from .job import Job, Outcome, run_job
-from .workers import DIED
+from .job import Job, Outcome
+from .workers import DIED, run_job
 
 _WAIT_SECONDS = 30
 _JOBS_PER_THREAD = 2

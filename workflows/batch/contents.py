@@ -18,7 +18,7 @@ from ...formats.results import FIT_SUFFIX, HEAD_SUFFIX, PREVIEW_SUFFIX, Report
 from .job import Outcome
 from .options import Outputs
 from .preview import preview_jpeg
-from .sets import ChosenSet
+from .sets import VersionedSet
 
 
 def outcome_of(
@@ -27,7 +27,7 @@ def outcome_of(
     file: ScanFile,
     scan: Scan,
     outputs: Outputs,
-    sets: Mapping[str, ChosenSet],
+    sets: Mapping[str, VersionedSet],
 ) -> Outcome:
     """`sets` holds those of `outputs.sets` that the model has."""
     model, found = registrar.model, {MULTI_PIE: registration.landmarks}

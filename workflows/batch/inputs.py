@@ -18,7 +18,7 @@ _LANDMARK_ENDINGS = tuple(
 
 
 @dataclass(frozen=True)
-class Source:
+class FoundScan:
     """One scan file. `place` is its path under the folder it was found in, or just its name."""
 
     path: Path
@@ -26,18 +26,18 @@ class Source:
     named: bool
 
 
-def find_scans(paths: Sequence[Path]) -> list[Source]:
+def find_scans(paths: Sequence[Path]) -> list[FoundScan]:
     """Each scan once. A path that does not exist stays in, to fail with its own report."""
-    found: dict[Path, Source] = {}
+    found: dict[Path, FoundScan] = {}
     for path in (match for given in paths for match in _expanded(given)):
         if path.is_dir():
             folder = path.resolve()
             for file in _walk(folder, SCAN_SUFFIXES):
                 place = PurePosixPath(*file.relative_to(folder).parts)
-                found.setdefault(file, Source(file, place, named=False))
+                found.setdefault(file, FoundScan(file, place, named=False))
         else:
             file = path.parent.resolve() / path.name  # links to one file are separate scans
-            found.setdefault(file, Source(file, PurePosixPath(path.name), named=True))
+            found.setdefault(file, FoundScan(file, PurePosixPath(path.name), named=True))
     return list(found.values())
 
 
@@ -71,7 +71,7 @@ def stamp(scan: Path) -> list[int]:
     return [number for status in statuses for number in (status.st_size, status.st_mtime_ns)]
 
 
-def find_given(landmarks: Path | None, sources: Sequence[Source]) -> dict[Source, list[Path]]:
+def find_given(landmarks: Path | None, sources: Sequence[FoundScan]) -> dict[FoundScan, list[Path]]:
     """The landmark files that are named after each scan."""
     if landmarks is None:
         return {}

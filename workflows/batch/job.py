@@ -9,7 +9,7 @@ from ...formats.landmarks.point_file import PointFile
 from ...formats.meshes import ScanFile
 from ...formats.results import Report
 from .options import Outputs
-from .sets import ChosenSet
+from .sets import VersionedSet
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,7 +29,7 @@ class Job:
     settings: Settings
     recipe: str
     outputs: Outputs
-    sets: Mapping[str, ChosenSet]
+    sets: Mapping[str, VersionedSet]
     given: PointFile | None = None
     corrections: Mapping[str, list[float]] = field(default_factory=dict)
     corrected_digest: str = ""
@@ -47,10 +47,3 @@ class Outcome:
     def mishap(cls, message: str) -> "Outcome":
         """A failure that says nothing about the scan, so the next run tries again."""
         return cls(Report(verdict="failed", message=message))
-
-
-def run_job(job: Job) -> Outcome:
-    """Raises HeadfitError only for what would stop every job, such as a damaged model."""
-    from .work import work  # only workers pay for importing scipy
-
-    return work(job)

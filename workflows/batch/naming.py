@@ -10,7 +10,7 @@ from pathlib import Path
 from ...core.errors import HeadfitError
 from ...formats.meshes import ScanFile
 from ...formats.results import HEAD_SUFFIX, REPORT_SUFFIX, ResultFiles, find_results, read_report
-from .inputs import Source
+from .inputs import FoundScan
 from .options import Outputs
 
 _LONGEST_STEM = 180  # bytes; file systems allow 255 with the suffix
@@ -27,8 +27,8 @@ class _Earlier:
 
 
 def assign_names(
-    sources: Sequence[Source], folder: Path, outputs: Outputs
-) -> dict[Source, ResultFiles]:
+    sources: Sequence[FoundScan], folder: Path, outputs: Outputs
+) -> dict[FoundScan, ResultFiles]:
     """Where each scan's results go. Heads that Headfit itself wrote there are left out."""
     earlier = list(_earlier_results(folder))
     sources = _without_own_heads(sources, earlier)
@@ -98,7 +98,7 @@ def _earlier_results(folder: Path) -> Iterator[_Earlier]:
             )
 
 
-def _without_own_heads(sources: Sequence[Source], earlier: list[_Earlier]) -> list[Source]:
+def _without_own_heads(sources: Sequence[FoundScan], earlier: list[_Earlier]) -> list[FoundScan]:
     """A head counts as a scan only if it was named, and the scan it came from was not."""
     scans = {source.path for source in sources}
     origin = {r.files.head: r.scan for r in earlier if HEAD_SUFFIX in r.suffixes}
@@ -109,7 +109,7 @@ def _without_own_heads(sources: Sequence[Source], earlier: list[_Earlier]) -> li
     ]
 
 
-def _labels(sources: Sequence[Source]) -> dict[Source, str]:
+def _labels(sources: Sequence[FoundScan]) -> dict[FoundScan, str]:
     """Each scan's place without its suffix; equal ones get the folders that tell them apart."""
     groups = defaultdict(list)
     for source in sources:
@@ -128,7 +128,7 @@ def _labels(sources: Sequence[Source]) -> dict[Source, str]:
     return labels
 
 
-def _made_up(source: Source, label: str, folder: Path) -> Iterator[str]:
+def _made_up(source: FoundScan, label: str, folder: Path) -> Iterator[str]:
     if ResultFiles(folder, label).head == source.path:
         yield f"{label}.head"
     yield from (f"{label}-{number}" for number in count(2))

@@ -10,13 +10,14 @@ from ...core.errors import HeadfitError
 from ...formats.landmarks.files import read_points
 from ...formats.landmarks.point_file import PointFile
 from ...formats.meshes import ScanFile
+from ...formats.models.header import read_model_header
 from ...formats.registration_file import read_registration, registration_to_bytes
 from ...formats.results import FIT_SUFFIX, Report, ResultFiles, read_report
-from ...library.catalogue import MODEL_FORMAT, existing_path
+from ...library.catalogue import existing_path
 from .inputs import stamp
 from .job import Job, Outcome
 from .options import Options
-from .sets import chosen_set, remaining_sets
+from .sets import remaining_sets, versioned_set
 from .store import check_unedited, extend, store, write_report
 
 
@@ -34,10 +35,9 @@ class Planner:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        with MODEL_FORMAT.reading_header(existing_path(options.model)) as header:
-            self._model_hash = str(header["content_hash"])
+        self._model_hash = read_model_header(existing_path(options.model)).content_hash
         for name in options.outputs.sets:
-            chosen_set(name, options.model)
+            versioned_set(name, options.model)
         self._sets = cache(partial(remaining_sets, model_name=options.model))
         self._stamps: dict[Task, list[int]] = {}
 

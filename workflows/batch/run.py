@@ -12,13 +12,13 @@ from ...formats.meshes import SCAN_SUFFIXES
 from ...formats.results import Report, ResultFiles
 from ...library.catalogue import STARTER
 from .inputs import find_given, find_scans
-from .job import Job, Outcome, run_job
+from .job import Job, Outcome
 from .naming import assign_names
 from .options import Options
 from .planning import Planner, Task
 from .store import remove_leftovers
 from .summary import write_summary
-from .workers import core_count, run_on_workers
+from .workers import core_count, run_job, run_on_workers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,13 +34,12 @@ class Finished:
     skipped: bool
 
 
-Progress = Callable[
-    [Finished, int, int], None
-]  # the latest scan, how many are done, and of how many
+# Given the latest scan, how many are done, and of how many.
+OnFinished = Callable[[Finished, int, int], None]
 
 
 def run_batch(
-    paths: Sequence[Path], folder: Path, options: Options, progress: Progress | None = None
+    paths: Sequence[Path], folder: Path, options: Options, progress: OnFinished | None = None
 ) -> list[Finished]:
     """Bring the results in `folder` up to date for these scan files and folders of scans."""
     start, planner = time.time(), Planner(options)

@@ -15,24 +15,24 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class ChosenSet:
+class VersionedSet:
     """`version` changes when a user's own set is marked or trained again."""
 
     group: "LandmarkSet | Localiser"
     version: int
 
 
-def chosen_set(name: str, model_name: str) -> ChosenSet:
+def versioned_set(name: str, model_name: str) -> VersionedSet:
     from ...library.models import load_model
 
     group, path = load_set(name, load_model(model_name)), set_path(name)
-    return ChosenSet(group, zlib.crc32(path.read_bytes()) if path.is_file() else 0)
+    return VersionedSet(group, zlib.crc32(path.read_bytes()) if path.is_file() else 0)
 
 
-def remaining_sets(names: Iterable[str], model_name: str) -> dict[str, ChosenSet]:
+def remaining_sets(names: Iterable[str], model_name: str) -> dict[str, VersionedSet]:
     """Without those that were removed since an earlier run, or that belong to another model."""
     sets = {}
     for name in names:
         with suppress(HeadfitError):
-            sets[name] = chosen_set(name, model_name)
+            sets[name] = versioned_set(name, model_name)
     return sets

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import trimesh  # noqa: F401  (loaded here so that it is not timed with the first scan)
+from threadpoolctl import ThreadpoolController
 
 from ...core.errors import HeadfitError
 from ...core.landmarks.naming import model_names, surface_gaps
@@ -20,6 +21,9 @@ from ..given import Given, pins_on_scan_file
 from .contents import outcome_of
 from .job import Job, Outcome
 
+# Made after the imports above, so that it knows both numpy's and scipy's copy of BLAS.
+_THREAD_POOLS = ThreadpoolController()
+
 
 def work(job: Job) -> Outcome:
     registrar = load_registrar(job.model)
@@ -29,7 +33,8 @@ def work(job: Job) -> Outcome:
             "Install the same model on every machine."
         )
     try:
-        return _attempt(job, registrar)
+        with _THREAD_POOLS.limit(limits=1):
+            return _attempt(job, registrar)
     except HeadfitError as error:
         return Outcome.mishap(str(error))
     except MemoryError:

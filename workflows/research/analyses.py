@@ -13,12 +13,14 @@ from ...core.analysis.study import Study, StudyBuilder
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
 from ...core.scan import Scan
+from ...formats import AnyPath
 from ...formats.meshes import read_scan
+from ...formats.research.mesh_files import write_map_file
 from ...library.catalogue import vacant_path
-from ...library.landmark_models import cache_path, landmark_models_for, write_landmark_models
+from ...library.landmark_models import keep_landmark_models, landmark_models_for
 from ...library.models import install_model
 from .labels import Labels, people_of
-from .sources import HeadSource, PathLike, as_head, as_heads, failed_scans, model_of
+from .sources import HeadSource, as_head, as_heads, failed_scans, model_of
 
 
 def compare(heads: HeadSource, *, measure: str = "angle", region: str = "face") -> Distances:
@@ -50,7 +52,7 @@ def measure(heads: HeadSource, *, unit: str | None = None) -> dict[str, Measurem
 
 
 def distance_map(
-    head: Registration | PathLike, other: Registration | PathLike, *, region: str = "head"
+    head: Registration | AnyPath, other: Registration | AnyPath, *, region: str = "head"
 ) -> maps.DistanceMap:
     """How far `head` stands out from the `other` head."""
     head = as_head(head)
@@ -58,17 +60,29 @@ def distance_map(
 
 
 def scan_map(
-    head: Registration | PathLike, scan: Scan | PathLike, *, region: str = "head"
+    head: Registration | AnyPath, scan: Scan | AnyPath, *, region: str = "head"
 ) -> maps.DistanceMap:
     """How far `head` stands out from the scan that it was registered to."""
     head, scan = as_head(head), scan if isinstance(scan, Scan) else read_scan(Path(scan))
     return maps.head_to_scan(head, scan, model_of(head), region=region)
 
 
-def asymmetry_map(head: Registration | PathLike, *, region: str = "head") -> maps.DistanceMap:
+def asymmetry_map(head: Registration | AnyPath, *, region: str = "head") -> maps.DistanceMap:
     """How far `head` stands out from its own mirror image."""
     head = as_head(head)
     return maps.asymmetry(head, model_of(head), region=region)
+
+
+def write_map(
+    path: AnyPath, head: Registration | AnyPath, found: maps.DistanceMap, limit: float | None = None
+) -> None:
+    """A coloured PLY in the scan's coordinates, with a `distance` at each vertex, or a CSV.
+
+    The colours run from blue at `-limit` to red at `limit`, by default the map's own.
+    """
+    head = as_head(head)
+    triangles = model_of(head).triangles
+    write_map_file(Path(path), head.scan_vertices, triangles, found, limit or found.limit)
 
 
 def start_study(heads: Heads, **options: Any) -> StudyBuilder:
@@ -110,4 +124,4 @@ def install_offspring(
     """Install a model with its parent's landmark models, so that it needs no training."""
     inherited = landmark_models_for(parent)
     install_model(model, model.name, replace=replace)
-    write_landmark_models(cache_path(model), model, inherited)
+    keep_landmark_models(model, inherited)

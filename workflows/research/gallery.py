@@ -17,7 +17,8 @@ from ...core.analysis.recognition import Identification, Search
 from ...core.errors import HeadfitError
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
-from .sources import HeadSource, PathLike, as_head, as_heads, model_of
+from ...formats import AnyPath
+from .sources import HeadSource, as_head, as_heads, model_of
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"HFgl", "big")
@@ -48,7 +49,7 @@ class Gallery:
     Keep the object between queries: it reads the file again only when that has changed.
     """
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: AnyPath) -> None:
         self.path = Path(path)
         self._searches: dict[tuple[str, str, bool], tuple[Search, bool]] = {}
         self._revision: object = None
@@ -109,7 +110,7 @@ class Gallery:
 
     def identify(
         self,
-        probe: Registration | PathLike,
+        probe: Registration | AnyPath,
         *,
         measure: str = "angle",
         count: int = 5,

@@ -5,12 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from ...core.errors import HeadfitError
-from ...formats.meshes import SCAN_SUFFIXES
-from ...formats.results import FIT_SUFFIX
-from ...formats.tables import read_rows
-from .sources import PathLike
+from ...formats import AnyPath
+from ...formats.research.label_table import read_label_table
 
-Labels = Mapping[str, str] | PathLike
+Labels = Mapping[str, str] | AnyPath
 
 
 def people_of(names: Iterable[str], labels: Labels = "prefix") -> dict[str, str]:
@@ -37,13 +35,7 @@ def people_of(names: Iterable[str], labels: Labels = "prefix") -> dict[str, str]
 
 
 def _from_table(table: Path, paths: Mapping[str, PurePosixPath]) -> dict[str, str]:
-    listed: dict[str, set[str]] = {}
-    spellings: dict[str, str] = {}
-    for row in read_rows(table):
-        if len(row) > 1 and (person := " ".join(row[1].split())):
-            listed.setdefault(_key(row[0]), set()).add(
-                spellings.setdefault(person.casefold(), person)
-            )
+    listed = read_label_table(table)
     stems = Counter(path.name.casefold() for path in paths.values())
     people = {}
     for name, path in paths.items():
@@ -55,9 +47,3 @@ def _from_table(table: Path, paths: Mapping[str, PurePosixPath]) -> dict[str, st
             )
         people[name] = min(found or {""})
     return people
-
-
-def _key(scan: str) -> str:
-    key = scan.strip().replace("\\", "/").casefold()
-    suffix = next((end for end in (FIT_SUFFIX, *SCAN_SUFFIXES) if key.endswith(end)), "")
-    return key.removesuffix(suffix)

@@ -8,12 +8,12 @@ from ...core.analysis.heads import Heads, with_unit
 from ...core.errors import HeadfitError
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
+from ...formats import AnyPath
 from ...formats.registration_file import read_registration
 from ...formats.results import FIT_SUFFIX, REPORT_SUFFIX, ResultFiles, find_results, read_report
 from ...library.models import model_for
 
-PathLike = str | os.PathLike[str]
-HeadSource = Heads | PathLike | Sequence[PathLike]
+HeadSource = Heads | AnyPath | Sequence[AnyPath]
 
 
 class Results(Mapping[str, Registration]):
@@ -23,7 +23,7 @@ class Results(Mapping[str, Registration]):
     failed: the reason for each scan that has a report but no head.
     """
 
-    def __init__(self, *paths: PathLike, unit: str | None = None) -> None:
+    def __init__(self, *paths: AnyPath, unit: str | None = None) -> None:
         self.unit = unit
         self.failed: dict[str, str] = {}
         found = [files for path in paths for files in self._find(Path(path))]
@@ -63,7 +63,7 @@ def as_heads(source: HeadSource) -> Heads:
     return source if isinstance(source, Mapping) else Results(*source)
 
 
-def as_head(source: Registration | PathLike) -> Registration:
+def as_head(source: Registration | AnyPath) -> Registration:
     if isinstance(source, Registration):
         return source
     if len(results := Results(source)) > 1:

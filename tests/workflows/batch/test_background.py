@@ -1,6 +1,10 @@
+import os
+import sys
+
 from harness.batches import wait_until
 
 from headfit import Options, Outputs, Settings, load_registration
+from headfit.workflows.batch import background
 from headfit.workflows.batch.background import BackgroundBatch
 
 
@@ -20,3 +24,11 @@ def test_a_refusal_comes_back_and_a_cancel_is_none(tmp_path):
     assert (cancelled.poll(), cancelled.error) == (False, "")
     wait_until(lambda: not refused.poll())
     assert refused.error.startswith("There are no scans")
+
+
+def test_a_library_of_one_file_is_found_wherever_it_lies(tmp_path, monkeypatch):
+    (wheels := tmp_path / "wheels").mkdir()
+    (wheels / "threadpoolctl.py").touch()
+    monkeypatch.delitem(sys.modules, "threadpoolctl", raising=False)
+    monkeypatch.syspath_prepend(wheels)
+    assert str(wheels) in background._search_path().split(os.pathsep)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class FitRequest:
     """One scan to register.
 
     previous: an earlier result of this scan, whose pinned points are kept.
@@ -30,7 +30,7 @@ class Job:
     in_place: bool = False
 
     @classmethod
-    def updating(cls, result: bpy.types.Object) -> "Job":
+    def updating(cls, result: bpy.types.Object) -> "FitRequest":
         return cls(results.source_of(result), result, in_place=True)
 
     def _from_previous(self) -> Floats:
@@ -105,21 +105,23 @@ def candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
     ]
 
 
-def selected_jobs(context: bpy.types.Context) -> list[Job]:
+def selected_requests(context: bpy.types.Context) -> list[FitRequest]:
     """A selected result is fitted again to its scan; any other mesh is a scan."""
     options, objects = properties.options(context), candidates(context)
-    jobs = [
-        Job(replace(source, ignore_group=options.ignore_group or source.ignore_group), obj, True)
+    requests = [
+        FitRequest(
+            replace(source, ignore_group=options.ignore_group or source.ignore_group), obj, True
+        )
         for obj in filter(results.is_result, objects)
         if (source := results.find_source(obj))
     ]
-    covered = {obj for job in jobs for obj in (job.previous, *job.source.objects)}
+    covered = {obj for request in requests for obj in (request.previous, *request.source.objects)}
     scans = [obj for obj in objects if obj.type == "MESH" and obj not in covered]
     by_scan = results.results_by_scan(context)
     for parts in grouped(scans, options.grouping):
         source = Source.as_placed(parts, options.ignore_group)
-        jobs.append(Job(source, _if_readable(by_scan.get(source.objects[0]))))
-    return jobs
+        requests.append(FitRequest(source, _if_readable(by_scan.get(source.objects[0]))))
+    return requests
 
 
 def _if_readable(result: bpy.types.Object | None) -> bpy.types.Object | None:
@@ -129,8 +131,8 @@ def _if_readable(result: bpy.types.Object | None) -> bpy.types.Object | None:
         return None
 
 
-def only_job(context: bpy.types.Context) -> Job:
-    todo = selected_jobs(context)
+def only_request(context: bpy.types.Context) -> FitRequest:
+    todo = selected_requests(context)
     if len(todo) != 1:
         raise HeadfitError("Select one scan, or set Selection to One Head under Options.")
     return todo[0]
