@@ -9,7 +9,6 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .core.errors import HeadfitError, NoFaceError
@@ -31,7 +30,7 @@ from .library.registrars import load_registrar, registrar_for
 from .library.sets import load_set
 from .workflows.batch.options import Options, Outputs
 from .workflows.batch.run import Finished, OnFinished, run_batch
-from .workflows.given import Given, pins_on_scan_file
+from .workflows.given import Given, pins_from, points_from_mapping
 from .workflows.research.analyses import (
     asymmetry_map,
     build_model,
@@ -99,19 +98,19 @@ def register_scan(
 ) -> Registration:
     """Fit a head to a scan of any pose and unit. Raises NoFaceError if it has no face.
 
-    `landmarks` are points for the fit to honour: positions by name, or a landmark file.
+    `landmarks` are points for the fit to honour: positions by name, or a landmark file. Both
+    are checked alike, and the result's message names any that were left out.
     """
     registrar, mesh = load_registrar(model), None
     if not isinstance(scan, Scan):
         mesh = ScanFile.load(Path(scan))
         scan = mesh.scan()
-    if landmarks is None or isinstance(landmarks, Mapping):
-        given = Given({name: np.array(at, float) for name, at in (landmarks or {}).items()})
-        if any(point.shape != (3,) for point in given.pins.values()):
-            raise HeadfitError("Give each landmark as three numbers: x, y and z.")
-    else:
+    given = Given({})
+    if isinstance(landmarks, str | PathLike):
         file = read_points(Path(landmarks), Path(mesh.name).stem if mesh else None)
-        given = pins_on_scan_file(file, mesh, scan, registrar)
+        given = pins_from(file, mesh, scan, registrar)
+    elif landmarks:
+        given = pins_from(points_from_mapping(landmarks), mesh, scan, registrar)
     registration = registrar.register(scan, settings, given.pins)
     return replace(registration, message=" ".join([registration.message, *given.notes]))
 

@@ -147,10 +147,14 @@ class HEADFIT_OT_guided(_Clicks):
         overlay.draw_guide(self._sketch, MULTI_PIE_NAMES.index(name), title, hint)
 
     def run(self, context: bpy.types.Context) -> None:
+        from ..workflows.given import pins_from, points_from_mapping
+
         request, registrar = self._request, self._registrar
-        fit = registrar.register(
-            request.source.read(context), request.settings(context), self._pins()
-        )
+        scan = request.source.read(context)
+        given = pins_from(points_from_mapping(self._pins()), None, scan, registrar)
+        fit = registrar.register(scan, request.settings(context), given.pins)
+        for note in given.notes:
+            self.report({"WARNING"}, note)
         state.select_only(context, [request.keep(context, registrar.model, fit)])
         properties.options(context).show_landmarks = True
 

@@ -1,5 +1,6 @@
 """Landmark files in and out."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import bpy
@@ -85,14 +86,15 @@ class HEADFIT_OT_import_landmarks(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         from ..formats.landmarks.files import read_points
-        from ..scene.landmark_import import place
+        from ..workflows.given import place_points
 
         request = fit_requests.only_request(context)
         if request.previous:
             request = fit_requests.FitRequest.updating(request.previous)
         file = read_points(absolute(self.filepath), request.source.name)
         scan = request.source.read(context)
-        placed = place(file, request.source, scan)
+        fans = partial(frames.fan_scan, request.source)
+        placed = place_points(file, scan, fans, frames.frames_to_scan(request.source))
         if self.use == "PINS":
             notes = _pin(context, request, scan, placed)
         else:

@@ -8,6 +8,8 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.geometry.mesh import fan_triangles
+from ..core.scan import Scan
 from . import heads, meshes, results
 from .scans import Source
 
@@ -45,3 +47,10 @@ def _to_frames(object_to_scan: Floats, to_world: Floats, importer: str) -> dict[
         "GLTF": _TO_Y_UP @ to_world,
         "WORLD": to_world,
     }
+
+
+def fan_scan(source: Source) -> Scan:
+    """The scan with its triangles as Wrap numbers them, which Blender's own may not match."""
+    mesh = meshes.mesh_of(source.objects[0])
+    points = meshes.transformed(source.matrices[0], meshes.positions(mesh))
+    return Scan(points, fan_triangles(*meshes.polygons(mesh)))

@@ -1,14 +1,21 @@
-"""From a landmark file to pins on its scan: the right frame, on the surface, and named."""
+"""The one path from a user's points to pins: on the surface, named, and the right way round.
 
-from collections.abc import Callable, Sequence
+A file, a mapping and clicks in Blender all become a PointFile, which `place_points` lays on the
+scan and `given_pins` names and checks.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError, NoFaceError
-from ..core.landmarks.naming import looks_mirrored, model_names, names_by_position, surface_gaps
+from ..core.fitting.search import fix_a_pose
+from ..core.landmarks import sides
+from ..core.landmarks.naming import model_names, names_by_position, surface_gaps
 from ..core.pipeline import Registrar
 from ..core.registration import Pins, Registration
 from ..core.scan import Scan
@@ -37,6 +44,17 @@ class Given:
 
     pins: Pins
     notes: tuple[str, ...] = ()
+
+
+def points_from_mapping(points: Mapping[str, ArrayLike]) -> PointFile:
+    """Positions by name, as if they had been read from a file."""
+    try:
+        rows = np.array(list(points.values()), float)
+        if rows.shape == (len(points), 3) and not np.isnan(rows).any(axis=1).all():
+            return PointFile.of(rows.tolist(), points)
+    except (ValueError, TypeError):
+        pass
+    raise HeadfitError("Give each landmark as three finite numbers: x, y and z.")
 
 
 def place_points(
@@ -96,7 +114,7 @@ def given_pins(
         if name := names[row]:
             if not np.array_equal(pins.setdefault(name, placed.points[row]), placed.points[row]):
                 raise HeadfitError(f"Two given points are named {name!r}. Keep one of them.")
-    if looks_mirrored(pins, registrar.model):
+    if pins and _sides_are_exchanged(pins, scan, registrar):
         raise HeadfitError(
             "The given points have left and right the wrong way round. Headfit's sides are the "
             "subject's, not the viewer's: exchange them in the names."
@@ -104,9 +122,17 @@ def given_pins(
     return Given(pins, placed.notes + notes)
 
 
-def pins_on_scan_file(
-    file: PointFile, mesh: ScanFile | None, scan: Scan, registrar: Registrar
-) -> Given:
+def _sides_are_exchanged(pins: Pins, scan: Scan, registrar: Registrar) -> bool:
+    model, points = registrar.model, np.array(list(pins.values()))
+    spots = model.spots(tuple(pins)).on(model.mean)
+    if sides.pairs_disagree(points, spots):
+        return True
+    if fix_a_pose(spots, points):
+        return sides.scan_fits_mirrored(points, spots, scan, model)
+    return sides.lies_on_other_side(points, spots, registrar.locate(scan).to_scan)
+
+
+def pins_from(file: PointFile, mesh: ScanFile | None, scan: Scan, registrar: Registrar) -> Given:
     """Place and name the points, for a `scan` that was read from `mesh` or from no file."""
     fans = None
     if mesh and mesh.name.lower().endswith(".obj"):

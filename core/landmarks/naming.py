@@ -15,7 +15,7 @@ from ..geometry.mesh import lengths
 from ..geometry.similarity import fit_similarity
 from ..model.landmarks import INNER, MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
-from ..registration import Pins, Registration
+from ..registration import Registration
 from ..scan import Scan
 
 Names = tuple[str | None, ...]
@@ -66,19 +66,6 @@ def model_names(names: Sequence[str], model: MorphableModel) -> Names:
 
 def _plain(name: str) -> str:
     return re.sub(r"[\s_.-]+", "", name.casefold())
-
-
-def looks_mirrored(pins: Pins, model: MorphableModel) -> bool:
-    """Whether the points are far more like a face with left and right exchanged."""
-    points = np.array(list(pins.values()), float)
-    if len(pins) < 4 or not np.ptp(points, axis=0).any():
-        return False
-    reference = model.spots(tuple(pins)).on(model.mean)
-    plain, mirrored = (
-        float(lengths(fit_similarity(side, reference).apply(side) - reference).mean())
-        for side in (points, points * [-1, 1, 1])
-    )
-    return plain > max(2 * mirrored, _TYPICAL_GAP)
 
 
 def names_by_position(

@@ -100,3 +100,13 @@ def test_other_tools_files_land_on_the_right_landmarks(bpy, shared, mesh, points
     found = dict(zip(MULTI_PIE_NAMES, automatic.landmarks.points, strict=True))
     gaps = [np.linalg.norm(found[name] - at) / automatic.to_scan.scale for name, at in pins.items()]
     assert len(pins) >= 0.9 * count and np.median(gaps) < 5
+
+
+def test_three_points_with_their_sides_exchanged_are_refused(bpy, tmp_path):
+    import_person(bpy, tmp_path / "a.ply")
+    names = ["eye_left_outer", "eye_right_outer", "nose_tip"]
+    write_points(tmp_path / "in.csv", names, truth()[[36, 45, 30]])
+    before = contents()
+    with pytest.raises(RuntimeError, match="left and right"):
+        bpy.ops.headfit.import_landmarks(filepath=str(tmp_path / "in.csv"))
+    assert contents() == before

@@ -2,18 +2,19 @@ import json
 
 import numpy as np
 import pytest
-from harness.batches import fitted, person, true_landmarks
+from harness.batches import error_mm, fitted, person, true_landmarks
 
+from headfit import load_scan, register_scan
 from headfit.core.errors import HeadfitError
 from headfit.core.model.landmarks import MULTI_PIE_NAMES
 from headfit.core.scan import Scan
-from headfit.formats.landmarks.files import read_points
+from headfit.formats.landmarks.files import read_points, write_points
 from headfit.formats.landmarks.point_file import PointFile
 from headfit.formats.landmarks.slicer import in_system
 from headfit.formats.landmarks.wrap import obj_fans, read_wrap
 from headfit.formats.meshes import ScanFile
 from headfit.library.registrars import load_registrar
-from headfit.workflows.given import given_pins, pins_on_scan_file, place_points
+from headfit.workflows.given import given_pins, pins_from, place_points, points_from_mapping
 
 FEW = [36, 45, 30, 48, 54]
 FEW_NAMES = [MULTI_PIE_NAMES[row] for row in FEW]
@@ -73,7 +74,7 @@ def test_wrap_counts_fan_triangles_and_weights_the_first_corners():
 def real_pins(shared, mesh, points):
     file = ScanFile.load(shared / "data/heads" / mesh)
     points = read_points(shared / "data/landmarks" / points)
-    return pins_on_scan_file(points, file, file.scan(), load_registrar()).pins
+    return pins_from(points, file, file.scan(), load_registrar()).pins
 
 
 def test_menpos_own_order_is_put_right(shared):
@@ -88,7 +89,67 @@ def test_meshmonks_five_points_are_recognised(shared):
     assert list(pins) == ["eye_right_inner", "eye_left_inner", *FEW_NAMES[2:]]
 
 
-def test_the_viewers_left_and_right_are_refused():
+OTHER_SIDE = [
+    MULTI_PIE_NAMES.index(
+        "_".join({"left": "right", "right": "left"}.get(w, w) for w in name.split("_"))
+    )
+    for name in MULTI_PIE_NAMES
+]
+CHOICES = [[36], [36, 45], [36, 45, 30], [36, 30, 8], [36, 45, 48, 54], FEW, range(68)]
+
+
+def by_name(points, rows, *, exchanged=False):
+    return {MULTI_PIE_NAMES[OTHER_SIDE[row] if exchanged else row]: points[row] for row in rows}
+
+
+def as_dict(points, _folder):
+    return points
+
+
+def as_file(points, folder):
+    write_points(folder / "given.csv", list(points), np.array(list(points.values())))
+    return folder / "given.csv"
+
+
+@pytest.mark.parametrize("form", [as_dict, as_file])
+@pytest.mark.parametrize("rows", CHOICES, ids=len)
+def test_the_viewers_left_and_right_are_refused(tmp_path, form, rows):
+    swapped = by_name(true_landmarks(), rows, exchanged=True)
+    with pytest.raises(HeadfitError, match="left and right the wrong way round"):
+        register_scan(person().scan, landmarks=form(swapped, tmp_path))
+    head = register_scan(person().scan, landmarks=form(by_name(true_landmarks(), rows), tmp_path))
+    assert error_mm(head.landmarks.points) < 2 and head.pins
+
+
+def test_one_exchanged_pair_among_right_ones_is_refused():
     with pytest.raises(HeadfitError, match="wrong way round"):
-        pins_of(true_landmarks()[[45, 36, 30, 54, 48]], FEW_NAMES)
-    assert list(pins_of(true_landmarks()[FEW], FEW_NAMES).pins) == FEW_NAMES
+        pins_of(true_landmarks()[[36, 45, 30, 54, 48]], FEW_NAMES)
+
+
+@pytest.mark.parametrize("name", ["suzanne.glb", "m2m-bunny.glb", "mmd-low-miku.glb"])
+@pytest.mark.parametrize("rows", CHOICES[2:3] + CHOICES[4:6], ids=len)
+def test_sides_are_told_on_cartoons_whose_face_is_not_found(shared, name, rows):
+    folder = shared / "data/characters"
+    anchors = json.loads((folder / "reference.json").read_bytes())[name]["anchors"]
+    points, scan = {int(row): at for row, at in anchors.items()}, load_scan(folder / name)
+    right, swapped = (
+        points_from_mapping(by_name(points, rows, exchanged=way)) for way in (False, True)
+    )
+    assert len(pins_from(right, None, scan, load_registrar()).pins) == len(rows)
+    with pytest.raises(HeadfitError, match="wrong way round"):
+        pins_from(swapped, None, scan, load_registrar())
+
+
+def test_a_dict_is_checked_as_a_file_is():
+    points = true_landmarks()
+    given = {"Nose Tip": points[30], "freckle": points[29], "mouth_left": points[54]}
+    given["chin"] = person().to_scan.apply(person().landmarks[8] + [0, 0, 40])
+    head = register_scan(person().scan, landmarks=given)
+    assert list(head.pins) == ["nose_tip", "mouth_left"]
+    assert "miss the surface: chin" in head.message and "no such names: freckle" in head.message
+
+
+@pytest.mark.parametrize("point", [(1, 2), "tip", (1, 2, np.inf), (1, 2, np.nan), None])
+def test_a_dict_of_anything_but_positions_is_refused(point):
+    with pytest.raises(HeadfitError, match="three finite numbers"):
+        register_scan(person().scan, landmarks={"nose_tip": point})

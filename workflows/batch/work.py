@@ -17,7 +17,7 @@ from ...formats.meshes import ScanFile
 from ...formats.registration_file import read_registration
 from ...formats.results import Report
 from ...library.registrars import load_registrar
-from ..given import Given, pins_on_scan_file
+from ..given import Given, pins_from
 from .contents import outcome_of
 from .job import Job, Outcome
 
@@ -81,7 +81,7 @@ def _fitted(
         kept = read_registration(job.kept_fit)
         unit = job.settings.unit or kept.settings.unit
         return replace(kept, settings=replace(kept.settings, unit=unit)), []
-    given = pins_on_scan_file(job.given, file, scan, registrar) if job.given else Given({})
+    given = pins_from(job.given, file, scan, registrar) if job.given else Given({})
     corrected = _corrected(job, registrar, file, scan)
     registration = registrar.register(scan, job.settings, {**given.pins, **corrected.pins})
     notes = [*given.notes, *corrected.notes]
