@@ -112,15 +112,15 @@ def register_scan(
     elif landmarks:
         given = pins_from(points_from_mapping(landmarks), mesh, scan, registrar)
     registration = registrar.register(scan, settings, given.pins)
-    return replace(registration, message=" ".join([registration.message, *given.notes]))
+    return replace(registration, notes=given.notes)
 
 
 def find_landmarks(scan: AnyPath | Scan, registration: Registration, set_name: str) -> Landmarks:
     """Another set than `registration.landmarks`, such as "anthropometric", on the same scan."""
     registrar = registrar_for(registration)
     chosen = load_set(set_name, registrar.model)
-    target = registrar.resume(scan if isinstance(scan, Scan) else load_scan(scan), registration)
-    return registrar.landmarks(target, registration, chosen)
+    scan = scan if isinstance(scan, Scan) else load_scan(scan)
+    return registrar.landmarks(scan, registration, chosen)
 
 
 def register_batch(

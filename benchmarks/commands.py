@@ -64,7 +64,7 @@ def write_heads(source: Path, folder: Path, count: int) -> None:
         mixed: dict[str, Any] = {
             key: np.tensordot(shares, stack, 1) for key, stack in stacks.items()
         }
-        head = replace(fits[number % len(fits)], verdict="good", **mixed)
+        head = replace(fits[number % len(fits)], doubts=(), **mixed)
         save_registration(folder / f"p{number // 2:04}_{number % 2}.fit.npz", head)
 
 

@@ -22,9 +22,10 @@ from headfit.core.arrays import Floats, Ints
 from headfit.core.detection.localiser import Example, Localiser, localise
 from headfit.core.detection.range_map import CELL, RangeMap, principal_curvatures, range_map
 from headfit.core.detection.surface_model import BEZIER, Descriptor
+from headfit.core.fitting.search import Face
 from headfit.core.geometry.mesh import lengths
 from headfit.core.landmarks.marking import mark_points
-from headfit.core.model.landmarks import INNER, MULTI_PIE, PAPER
+from headfit.core.model.landmarks import INNER, MULTI_PIE, OUTER_EYE_CORNERS, PAPER
 from headfit.core.model.morphable import MorphableModel
 from headfit.core.registration import Registration
 from headfit.core.scan import Scan
@@ -56,7 +57,7 @@ class Person:
 
     @property
     def eye_distance(self) -> float:
-        return float(lengths(self.truth[MULTI_PIE][36] - self.truth[MULTI_PIE][45]))
+        return float(lengths(np.subtract(*self.truth[MULTI_PIE][OUTER_EYE_CORNERS])))
 
 
 def curvature(of: Callable[[Floats, Floats], Floats]) -> Descriptor:
@@ -101,7 +102,7 @@ def people(work: Path, seed: int, ict: MorphableModel) -> Iterator[Person]:
         if not (path := work / f"{seed}-{number:03d}.npz").exists():
             simulate(path, seed, number)
         with np.load(path) as case:
-            target = load_registrar().locate(Scan(case["points"], case["triangles"]))
+            target = load_registrar().find(Scan(case["points"], case["triangles"])).target
             truth = {name: s.spots.on(case["head"]) for name, s in ict.landmark_sets.items()}
             yield Person(target, truth, str(case["scanner"]), str(case["expression"]))
 
@@ -126,7 +127,7 @@ def experiment(
             for p in taught
         ]
         localiser = Localiser.learn(names, examples, descriptor)
-        found[title] = [localise(localiser, p.target, descriptor).points for p in tested]
+        found[title] = [localise(localiser, p.target, descriptor)[0] for p in tested]
     found[START] = [p.target.to_scan.apply(localiser.start(range_map(p.target))) for p in tested]
     truth = np.array([person.truth[PAPER] for person in tested])
     scale = 100 / np.array([[person.eye_distance] for person in tested])
@@ -136,14 +137,15 @@ def experiment(
 @lru_cache(maxsize=TRAINING + TESTING)
 def registered(target: Target) -> Registration:
     registrar = load_registrar()
-    return registrar.refine(target, registrar.fit(target))
+    fit = registrar.fit(Face(target), registrar.detect(Face(target)))
+    return registrar.judge(fit, registrar.deform(fit))
 
 
 def starter_errors(tested: list[Person]) -> dict[str, Floats]:
     """Mean errors of the 51 inner points in millimetres (people,), by method."""
     models = landmark_models_for(load_registrar().model)
     methods: dict[str, Callable[[Target], Floats]] = {
-        "The paper's method": lambda t: localise(models.localisers[MULTI_PIE], t).points,
+        "The paper's method": lambda t: localise(models.localisers[MULTI_PIE], t)[0],
         "The regressor alone": lambda t: t.to_scan.apply(models.regressor.locate(t).points),
         "Default": lambda t: registered(t).landmarks.points,
     }
@@ -169,7 +171,7 @@ def own_set_errors(taught: list[Person], tested: list[Person]) -> dict[str, dict
         labelled.add(str(count), person.target, names, person.truth[PAPER][OWN_POINTS])
         if count in (12, TRAINING):
             localiser = labelled.learn()
-            found = np.array([localise(localiser, other.target).points for other in tested])
+            found = np.array([localise(localiser, other.target)[0] for other in tested])
             rows[f"Trained on {count} scans"] = lengths(found - truth).mean()
     return {title: {"error": error} for title, error in rows.items()}
 

@@ -13,6 +13,7 @@ import trimesh
 from own_scans import attempt  # type: ignore[import-not-found]
 from running import headfit, write_scan  # type: ignore[import-not-found]
 
+from headfit.core.refitting import Refitter
 from headfit.core.scan import Scan
 from headfit.core.simulation.non_faces import NON_FACES, non_face
 from headfit.core.simulation.simulator import sample_scan
@@ -40,11 +41,11 @@ def figures(work: Path) -> Iterator[dict[str, object]]:
     registrar = load_registrar()
     scan = sample_scan(registrar.model)
     result = registrar.register(scan)
-    target = registrar.resume(scan, result)
+    refitter = Refitter(registrar, scan, result)
     pins = {"mouth_left": result.landmarks.points[54] + [3, 1, -1]}
     yield {
         "register_seconds": seconds(partial(registrar.register, scan)),
-        "refit_seconds": seconds(partial(registrar.refit, target, result, pins)),
+        "refit_seconds": seconds(partial(refitter.preview, pins)),
         "slowest_refusal_seconds": max(
             seconds(partial(attempt, registrar, non_face(kind, 0)), 1) for kind in NON_FACES
         ),

@@ -11,8 +11,8 @@ from .geometry.closest import ClosestPoints
 from .geometry.mesh import dots, lengths, vertex_normals
 from .geometry.similarity import Similarity
 from .geometry.surface_points import SurfacePoints
-from .model.assembly import RawModel, assemble
-from .model.landmarks import MULTI_PIE
+from .model.assembly import EYES_FROM_ORIGIN, RawModel, assemble
+from .model.landmarks import OUTER_EYE_CORNERS
 from .model.morphable import MorphableModel
 from .model.neutral_head import NeutralHead
 from .pipeline import Registrar
@@ -36,8 +36,10 @@ def adopt(raw: RawModel, name: str, starter: Registrar, *, in_millimetres: bool)
     if in_millimetres:
         to_head = replace(to_head, scale=1.0)
     head = to_head.apply(fit.scan_vertices)
-    spots = starter.model.landmark_sets[MULTI_PIE].spots
-    shift = Similarity(translation=[0, 0, 70] - spots.on(head)[[36, 45]].mean(axis=0))
+    spots = starter.model.multi_pie
+    shift = Similarity(
+        translation=EYES_FROM_ORIGIN - spots.on(head)[OUTER_EYE_CORNERS].mean(axis=0)
+    )
     raw, head = raw.moved(shift @ to_head), shift.apply(head)
     nearest, _, gaps = ClosestPoints(head, starter.model.triangles).query(raw.mean)
     ears = (starter.model.regions["ears"][nearest.corners].mean(axis=1) > 0.5) & (gaps < 30)

@@ -1,7 +1,6 @@
-"""From a scan to a registered head: find the face, fit the model, deform, judge."""
+"""From a scan to a registered head: find, detect, fit, deform, judge."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from types import MappingProxyType
 
 import numpy as np
@@ -9,26 +8,25 @@ import numpy as np
 from .arrays import Floats
 from .detection.finder import FinderNetwork
 from .detection.localiser import Localiser, localise
-from .errors import HeadfitError, NoFaceError
+from .detection.regression import Detections, LandmarkModels
+from .errors import HeadfitError
 from .fitting.anchors import Anchors
 from .fitting.icp import NonRigidICP
 from .fitting.occlusion import Occlusion
-from .fitting.poisson import QUICK_ROUNDS, ROUNDS, Deformer, Round
-from .fitting.search import DOUBTS, fix_a_pose, locate_face, pose_from_pins
+from .fitting.poisson import ROUNDS, PoissonDeformer, Round
+from .fitting.search import Face, face_at, face_from_pins, fix_a_pose, search
 from .fitting.solver import State
 from .fitting.space import ShapeSpace
-from .geometry.similarity import Similarity
+from .geometry.similarity import Similarity, misfit
 from .geometry.surface_points import SurfacePoints
-from .landmarks.reading import read_off, with_pins
+from .landmarks.reading import as_landmarks, read_landmarks
 from .model.landmarks import MULTI_PIE, Landmarks, LandmarkSet
 from .model.morphable import MorphableModel
-from .registration import Pins, Registration
+from .registration import METHOD, Mode, Pins, Registration
 from .scan import Scan
 from .scan.sampling import Sampler
-from .scan.target import Target, prepare_target
 from .settings import Settings
-from .training.landmark_models import LandmarkModels
-from .verdict import Judge, verdict
+from .verdict import Judge
 
 DEFAULTS = Settings()
 NO_PINS: Pins = MappingProxyType({})
@@ -37,18 +35,20 @@ _NOT_HUMAN = 9.0  # mm between the pins and the mean face
 
 
 @dataclass(frozen=True, eq=False)
-class _Job:
-    """One target, and all that is known about it before the fit. The sightings anchor first."""
+class Fit:
+    """The model fitted to a face, and all that the fit rests on.
 
-    target: Target
+    vertices: (v, 3) the head of `state`, before any free deformation.
+    """
+
+    face: Face
+    detections: Detections
     settings: Settings
     pins: Pins
-    anchors: list[Anchors]
-    stylised: bool
-
-    @property
-    def neutral(self) -> bool:
-        return self.settings.expression == "neutral"
+    mode: Mode
+    state: State
+    vertices: Floats
+    method: int = METHOD
 
 
 class Registrar:
@@ -58,143 +58,177 @@ class Registrar:
         self, model: MorphableModel, finder: FinderNetwork, landmark_models: LandmarkModels
     ) -> None:
         self.model = model
-        self._finder = finder
+        self._finder, self._landmark_models = finder, landmark_models
         self._space = ShapeSpace(model)
-        self._localisers = landmark_models.localisers
-        self._sight = lru_cache(maxsize=1)(landmark_models.regressor.locate)
-        self._sighted = self._space.at_spots(self._space.anatomy.landmarks)
-        self._cover = Occlusion(self._space)
-        self._fitter = NonRigidICP(self._space, self._cover)
-        self._deformer = Deformer(self._space)
+        self._multi_pie = self._space.at_spots(self._space.anatomy.landmarks)
+        self._occlusion = Occlusion(self._space)
+        self._icp = NonRigidICP(self._space, self._occlusion)
+        self._deformer = PoissonDeformer(self._space)
         self._judge = Judge(self._space)
 
     def register(
-        self, scan: Scan, settings: Settings = DEFAULTS, pins: Pins = NO_PINS
+        self,
+        scan: Scan,
+        settings: Settings = DEFAULTS,
+        pins: Pins = NO_PINS,
+        rounds: tuple[Round, ...] = ROUNDS,
     ) -> Registration:
-        """The whole chain. Raises NoFaceError where there is no face."""
-        job = self._job(self.locate(scan, pins), settings, pins)
-        return self._finish(job, self._fit(job), ROUNDS)
+        """The whole chain, or the model fit alone if there are no `rounds` of deformation.
 
-    def locate(self, scan: Scan, pins: Pins = NO_PINS) -> Target:
-        """Find the face. Three or more `pins`, spread over it, stand in for the search."""
+        Raises NoFaceError where there is no face.
+        """
+        face = self.find(scan, pins)
+        detections = self.detect(face)
+        fit = self.fit(face, detections, settings, pins)
+        head = self.deform(fit, rounds)
+        return self.judge(fit, head)
+
+    def find(self, scan: Scan, pins: Pins = NO_PINS) -> Face:
+        """Three or more `pins`, spread over the face, stand in for the search."""
         sampler = Sampler(scan)
-        spots, points = self._pins(pins, Similarity())
+        spots, points = self._pinned(pins, Similarity())
         if fix_a_pose(spots.on(self.model.mean), points):
-            to_scan = pose_from_pins(sampler, self._space.at_spots(spots), points, self._fitter)
-            return prepare_target(sampler, to_scan)
-        return locate_face(sampler, self._finder, self._fitter)
+            return face_from_pins(sampler, self._space.at_spots(spots), points, self._icp)
+        return search(sampler, self._finder, self._icp)
 
-    def resume(self, scan: Scan, previous: Registration) -> Target:
-        """Prepare the scan again, where an earlier result found its face."""
-        target = prepare_target(Sampler(scan), previous.to_scan)
-        return replace(target, doubt=previous.message if previous.message in DOUBTS else "")
+    def detect(self, face: Face) -> Detections:
+        return self._landmark_models.regressor.locate(face.target)
 
     def fit(
-        self, target: Target, settings: Settings = DEFAULTS, pins: Pins = NO_PINS
-    ) -> Registration:
-        """The model fit alone, with its smooth modes as the only deformation."""
-        job = self._job(target, settings, pins)
-        return self._finish(job, self._fit(job), ())
-
-    def refine(
-        self, target: Target, registration: Registration, settings: Settings | None = None
-    ) -> Registration:
-        """Draw the fitted head onto the scan, in place of any earlier refinement."""
-        job = self._job(target, settings or registration.settings, registration.pins)
-        return self._finish(job, self._state(target, registration), ROUNDS)
-
-    def refit(self, target: Target, previous: Registration, pins: Pins) -> Registration:
-        """Settle an earlier result round changed pins."""
-        job = self._job(target, previous.settings, pins)
-        return self._finish(job, self._fit(job, previous), QUICK_ROUNDS)
-
-    def landmarks(
-        self, target: Target, registration: Registration, group: LandmarkSet | Localiser
-    ) -> Landmarks:
-        """Any set's points on a registered head, or a trained localiser's on its scan."""
-        if isinstance(group, LandmarkSet) and registration.settings.landmark_method == "paper":
-            trained = self._localisers.values()
-            group = next((one for one in trained if one.names == group.names), group)
-        if isinstance(group, Localiser):
-            found = localise(group, target)
+        self,
+        face: Face,
+        detections: Detections,
+        settings: Settings = DEFAULTS,
+        pins: Pins = NO_PINS,
+        start: State | None = None,
+    ) -> Fit:
+        """Non-rigid ICP. From the `start` of a finished human fit, it only settles."""
+        mode, pinned = self.mode_for(pins), self._anchors(pins, face.target.to_scan)
+        anchors = [Anchors(self._multi_pie, detections.points, detections.weights), *pinned]
+        neutral = settings.expression == "neutral"
+        if mode == "stylised":
+            guessed = pinned[0].carried_to(self._multi_pie)
+            state = self._icp.fit_stylised(face.target, [guessed, *pinned])
+        elif start is None:
+            state = self._icp.fit(face.target, anchors, neutral=neutral)
         else:
-            sightings = self._sight(target)
-            own = registration.to_scan.apply(
-                self._space.anatomy.landmarks.on(registration.vertices)
-            )
-            found = read_off(group, registration, target, sightings, own)
-        return with_pins(found, registration.pins)
+            state = self._icp.refit(face.target, start, anchors, neutral=neutral)
+        vertices = self._space.vertices(state.coefficients)
+        return Fit(face, detections, settings, dict(pins), mode, state, vertices)
 
-    def _pins(self, pins: Pins, to_scan: Similarity) -> tuple[SurfacePoints, Floats]:
-        """The pins' spots on the model, and their positions in the frame `to_scan` starts from."""
-        points = np.array(list(pins.values()), float).reshape(len(pins), 3)
-        if not np.isfinite(points).all():
-            raise HeadfitError("A given landmark has no finite position. Leave it out.")
-        return self.model.spots(tuple(pins)), to_scan.inverse().apply(points)
+    def deform(self, fit: Fit, rounds: tuple[Round, ...] = ROUNDS) -> Floats:
+        """The fitted head (v, 3), drawn onto the scan by the Poisson deformation."""
+        if not rounds:
+            return fit.vertices
+        target, pose = fit.face.target, fit.state.pose
+        return self._deformer.deform(
+            fit.vertices,
+            target.moved(pose.inverse()),
+            self._occlusion.skin_mask(target, fit.state),
+            self._pinned(fit.pins, target.to_scan @ pose),
+            rounds,
+            detail=fit.settings.detail,
+            follow_hair=fit.settings.follow_hair or fit.mode == "stylised",
+        )
 
-    def _job(self, target: Target, settings: Settings, pins: Pins) -> _Job:
-        spots, points = self._pins(pins, target.to_scan)
-        pinned = [Anchors(self._space.at_spots(spots), points)] if pins else []
-        stylised = any(group.misfit() > _NOT_HUMAN for group in pinned)
-        if stylised:
-            sighted = pinned[0].carried_to(self._sighted)
-            settings = replace(settings, expression="neutral", follow_hair=True)
-        else:
-            sightings = self._sight(target)
-            sighted = Anchors(self._sighted, sightings.points, sightings.weights)
-        return _Job(target, settings, dict(pins), [sighted, *pinned], stylised)
-
-    def _fit(self, job: _Job, previous: Registration | None = None) -> State:
-        fitter, target = self._fitter, job.target
-        if job.stylised:
-            return fitter.fit_stylised(target, job.anchors)
-        if previous is None:
-            return fitter.fit(target, job.anchors, neutral=job.neutral)
-        return fitter.refit(target, self._state(target, previous), job.anchors, neutral=job.neutral)
-
-    def _state(self, target: Target, registration: Registration) -> State:
-        if registration.model_hash != self.model.content_hash:
-            raise HeadfitError(
-                f"This head was fitted with another model ({registration.model_name!r}). "
-                "Install that model, or register the scan again."
-            )
-        smooth = self._space.smooth_part(registration.deformation)
-        coefficients = np.r_[registration.identity, smooth, registration.expression].astype(float)
-        return State(target.to_scan.inverse() @ registration.to_scan, coefficients)
-
-    def _finish(self, job: _Job, state: State, rounds: tuple[Round, ...]) -> Registration:
-        """Deform the fitted head in these rounds, if any, and judge it."""
-        space, target, settings, pins = self._space, job.target, job.settings, job.pins
-        to_scan = target.to_scan @ state.pose
-        head = fitted = space.vertices(state.coefficients)
-        if rounds:
-            samples = target.moved(state.pose.inverse())
-            bare = self._cover.bare(target, state)
-            head = self._deformer.deform(
-                fitted, samples, bare, self._pins(pins, to_scan), settings, rounds
-            )
-        evidence = self._judge.weigh(target, state, job.anchors[0], fitted, head)
-        level, message = verdict(evidence, target, guided=bool(pins), stylised=job.stylised)
-        if level == "failed":
-            raise NoFaceError(message)
+    def judge(self, fit: Fit, head: Floats) -> Registration:
+        """The result for the finished `head` (v, 3). Raises NoFaceError if it is no face at all."""
+        space, state = self._space, fit.state
+        evidence = self._judge.weigh(fit.face, state, fit.detections, fit.vertices, head)
+        if not fit.pins:
+            evidence.check_is_a_face()
         identity = state.coefficients[space.identity]
         expression = state.coefficients[space.expression]
-        deformation = head - self.model.shape(identity, expression)
         registration = Registration(
             model_name=self.model.name,
             model_hash=self.model.content_hash,
             identity=identity,
             expression=expression,
             vertices=head,
-            deformation=deformation,
-            to_scan=to_scan,
+            deformation=head - self.model.shape(identity, expression),
+            to_scan=fit.face.target.to_scan @ state.pose,
             measured=evidence.measured,
             landmarks=_NO_LANDMARKS,
-            pins=pins,
-            settings=settings,
-            verdict=level,
-            message=message,
+            pins=fit.pins,
+            settings=fit.settings,
             surface_error=evidence.surface_error,
+            mode=fit.mode,
+            method=fit.method,
+            doubts=fit.face.doubts + evidence.doubts(fit.mode),
         )
-        multi_pie = self.model.landmark_sets[MULTI_PIE]
-        return replace(registration, landmarks=self.landmarks(target, registration, multi_pie))
+        return replace(registration, landmarks=self._own_landmarks(fit, registration))
+
+    def mode_for(self, pins: Pins) -> Mode:
+        """A face is stylised if the pins are far from human proportions."""
+        spots, points = self._pinned(pins, Similarity())
+        if len(points) < 4 or not np.ptp(points, axis=0).any():
+            return "human"
+        return "stylised" if misfit(spots.on(self.model.mean), points) > _NOT_HUMAN else "human"
+
+    def resume(self, scan: Scan, previous: Registration) -> Fit:
+        """The fit behind an earlier result of this scan, with the doubts about the scan."""
+        if previous.model_hash != self.model.content_hash:
+            raise HeadfitError(
+                f"This head was fitted with another model ({previous.model_name!r}). "
+                "Install that model, or register the scan again."
+            )
+        lasting = tuple(doubt for doubt in previous.doubts if doubt.outlasts_refit)
+        face = replace(face_at(Sampler(scan), previous.to_scan), doubts=lasting)
+        smooth = self._space.smooth_part(previous.deformation)
+        coefficients = np.r_[previous.identity, smooth, previous.expression].astype(float)
+        return Fit(
+            face,
+            self.detect(face),
+            previous.settings,
+            previous.pins,
+            previous.mode,
+            State(Similarity(), coefficients),
+            self._space.vertices(coefficients),
+            previous.method,
+        )
+
+    def refine(
+        self, scan: Scan, previous: Registration, settings: Settings | None = None
+    ) -> Registration:
+        """Draw an earlier fit onto the scan, in place of any earlier deformation."""
+        fit = replace(self.resume(scan, previous), settings=settings or previous.settings)
+        return replace(self.judge(fit, self.deform(fit)), notes=previous.notes)
+
+    def landmarks(
+        self, scan: Scan, registration: Registration, group: LandmarkSet | Localiser
+    ) -> Landmarks:
+        """Any set's points on a registered head, or a trained localiser's on its scan."""
+        group = self._chosen_method(group, registration.settings)
+        if isinstance(group, LandmarkSet):
+            return read_landmarks(self.model, registration, group)
+        target = face_at(Sampler(scan), registration.to_scan).target
+        return as_landmarks(self.model, registration, group.names, *localise(group, target))
+
+    def _own_landmarks(self, fit: Fit, registration: Registration) -> Landmarks:
+        group = self._chosen_method(self.model.landmark_sets[MULTI_PIE], fit.settings)
+        if isinstance(group, Localiser):
+            points, confidence = localise(group, fit.face.target)
+        else:
+            on_head = group.spots.on(registration.vertices)
+            points = registration.to_scan.apply(on_head)
+            confidence = fit.detections.confidence(fit.state.pose.apply(on_head))
+        return as_landmarks(self.model, registration, group.names, points, confidence)
+
+    def _chosen_method(
+        self, group: LandmarkSet | Localiser, settings: Settings
+    ) -> LandmarkSet | Localiser:
+        if isinstance(group, LandmarkSet) and settings.landmark_method == "paper":
+            trained = self._landmark_models.localisers.values()
+            return next((one for one in trained if one.names == group.names), group)
+        return group
+
+    def _pinned(self, pins: Pins, to_scan: Similarity) -> tuple[SurfacePoints, Floats]:
+        """The pins' spots on the model, and their positions in the frame `to_scan` starts from."""
+        points = np.array(list(pins.values()), float).reshape(len(pins), 3)
+        if not np.isfinite(points).all():
+            raise HeadfitError("A given landmark has no finite position. Leave it out.")
+        return self.model.spots(tuple(pins)), to_scan.inverse().apply(points)
+
+    def _anchors(self, pins: Pins, to_scan: Similarity) -> list[Anchors]:
+        spots, points = self._pinned(pins, to_scan)
+        return [Anchors(self._space.at_spots(spots), points)] if pins else []

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .arrays import Floats, Mask
+from .doubts import Doubt
 from .geometry.similarity import Similarity
 from .model.landmarks import Landmarks
 from .settings import Settings
 
+METHOD = 2  # raise it whenever the same scan and settings would give another result
 Verdict = Literal["good", "check", "failed"]
+Mode = Literal["human", "stylised"]
 Pins = Mapping[str, Floats]  # landmark name to (3,) position in the scan's coordinates
+
+_NO_DOUBT = "The head follows the scan at the brows, eyes, nose and mouth."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,8 +27,11 @@ class Registration:
     deformation: (v, 3) the part of `vertices` that the coefficients do not explain.
     measured: (v,) vertices that lie on scanned surface; the model filled in the rest.
     landmarks: the 68 Multi-PIE points.
+    settings: what the user chose. mode: what the fit took the face for, which nobody chooses.
+    method: the METHOD of the Headfit that fitted it.
     surface_error: mean distance of the measured face from the scan, in millimetres on an
         average-sized head.
+    notes: sentences on what was assumed about the input, or left out.
     accepted: a user looked at the fit and approved it.
     """
 
@@ -38,12 +46,26 @@ class Registration:
     landmarks: Landmarks
     pins: Pins
     settings: Settings
-    verdict: Verdict
-    message: str
     surface_error: float
+    mode: Mode = "human"
+    method: int = METHOD
+    doubts: tuple[Doubt, ...] = ()
+    notes: tuple[str, ...] = ()
     accepted: bool = False
 
     @property
     def scan_vertices(self) -> Floats:
         """The head (v, 3) in the scan's own coordinates."""
         return self.to_scan.apply(self.vertices)
+
+    @property
+    def verdict(self) -> Verdict:
+        return "check" if self.doubts else "good"
+
+    @property
+    def message(self) -> str:
+        """The doubts and the notes, for people to read."""
+        reasons = [doubt.sentence for doubt in self.doubts]
+        if not reasons and self.measured.any():
+            reasons = [_NO_DOUBT]
+        return " ".join([*reasons, *self.notes])

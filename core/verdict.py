@@ -5,23 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats, Mask
-from .errors import NO_FACE
-from .fitting.anchors import Anchors
+from .detection.regression import Detections
+from .doubts import Doubt
+from .errors import NO_FACE, NoFaceError
+from .fitting.search import Face
 from .fitting.solver import State
 from .fitting.space import ShapeSpace
 from .geometry.mesh import dots, lengths, vertex_normals
 from .geometry.points import quick_tree
 from .geometry.similarity import Similarity
-from .registration import Verdict
+from .model.landmarks import BROWS, EYE_LEFT, EYE_RIGHT, MOUTH, NOSE
+from .registration import Mode
 from .scan.target import Target
 
 # Each feature is the skin nearest to these of the 68 points.
 _FEATURES = {
-    "brows": np.r_[17:27],
-    "nose": np.r_[27:36],
-    "right eye": np.r_[36:42],
-    "left eye": np.r_[42:48],
-    "mouth": np.r_[48:68],
+    "brows": BROWS,
+    "nose": NOSE,
+    "right eye": EYE_RIGHT,
+    "left eye": EYE_LEFT,
+    "mouth": MOUTH,
 }
 _FEATURE_REACH = 14.0
 _ON_SURFACE = 1.2
@@ -37,19 +40,38 @@ _STRAIN = 1.45
 class Evidence:
     """What the scan says about a head. Shares are of area, and lengths in the head frame.
 
+    likeness: the search's score for the face.
     measured: (v,) vertices on scanned surface.
     seen: the share of each feature that is measured.
     explained: how near the model comes to the measured face without free deformation, up to 1.
     strain: the root mean square of the identity and smooth coefficients; 1 is ordinary.
-    discord: for each feature, how far its landmarks are from where they were sighted.
+    discord: for each feature, how far its landmarks are from where they were detected.
     """
 
+    likeness: float
     measured: Mask
     surface_error: float
     seen: dict[str, float]
     explained: float
     strain: float
     discord: dict[str, float]
+
+    def check_is_a_face(self) -> None:
+        """The model can be forced onto a lump, but only under strain; half a face takes none."""
+        if self.likeness - min(self.strain, 1.6) / 4 < _FACE:
+            raise NoFaceError(NO_FACE)
+
+    def doubts(self, mode: Mode) -> tuple[Doubt, ...]:
+        if mode == "stylised":
+            return (Doubt("stylised"),)
+        missing = tuple(part for part, share in self.seen.items() if share < _SEEN[part])
+        at_odds = tuple(part for part, gap in self.discord.items() if gap > _DISCORD)
+        unusual = self.explained < _EXPLAINED or self.strain > _STRAIN
+        return (
+            *[Doubt("unmeasured", missing)] * bool(missing),
+            *[Doubt("discord", at_odds)] * bool(at_odds),
+            *[Doubt("unusual_shape")] * unusual,
+        )
 
 
 class Judge:
@@ -66,20 +88,21 @@ class Judge:
         self._feature_shares = areas / np.maximum(areas.sum(axis=1, keepdims=True), 1e-9)
 
     def weigh(
-        self, target: Target, state: State, sighted: Anchors, fitted: Floats, head: Floats
+        self, face: Face, state: State, detections: Detections, fitted: Floats, head: Floats
     ) -> Evidence:
         """`fitted` and `head` are (v, 3), before and after the free deformation."""
         space = self._space
         normals = vertex_normals(head, space.model.triangles)
         gaps = np.full(len(head), np.inf)
-        gaps[self._outer] = _gaps(target, state.pose, head[self._outer], normals[self._outer])
+        gaps[self._outer] = _gaps(face.target, state.pose, head[self._outer], normals[self._outer])
         measured = np.abs(gaps) < _ON_SURFACE
         areas, gaps = self._face_areas[measured], gaps[measured]
         areas = areas / max(float(areas.sum()), 1e-9)
         before = gaps + dots(head - fitted, normals)[measured]
-        sightings = state.pose.inverse().apply(sighted.points)
-        discord = lengths(space.anatomy.landmarks.on(head) - sightings)
+        detected = state.pose.inverse().apply(detections.points)
+        discord = lengths(space.anatomy.landmarks.on(head) - detected)
         return Evidence(
+            likeness=face.likeness,
             measured=measured,
             surface_error=float(areas @ np.abs(gaps)),
             seen=dict(zip(_FEATURES, (self._feature_shares @ measured).tolist(), strict=True)),
@@ -97,24 +120,3 @@ def _gaps(target: Target, pose: Similarity, vertices: Floats, normals: Floats) -
     over = distances < 0.8 + 1.5 * np.sqrt(samples.areas)
     over &= dots(samples.normals @ pose.rotation, normals) > 0.1
     return np.where(over, dots(samples.points - points, samples.normals) / pose.scale, np.inf)
-
-
-def verdict(
-    evidence: Evidence, target: Target, *, guided: bool, stylised: bool
-) -> tuple[Verdict, str]:
-    """A head placed by the user's landmarks is never refused, only marked for checking."""
-    # The model can be forced onto a lump, but only under strain; half a face takes none.
-    if not guided and target.likeness - min(evidence.strain, 1.6) / 4 < _FACE:
-        return "failed", NO_FACE
-    if stylised:
-        return "check", "The given points do not have human proportions, so the fit is a loose one."
-    if target.doubt:
-        return "check", target.doubt
-    if missing := [part for part, share in evidence.seen.items() if share < _SEEN[part]]:
-        parts = ", ".join(missing)
-        return "check", f"Hidden, missing or poorly matched, so filled in from the model: {parts}."
-    if doubtful := [part for part, gap in evidence.discord.items() if gap > _DISCORD]:
-        return "check", f"The surface and the landmarks disagree at: {', '.join(doubtful)}."
-    if evidence.explained < _EXPLAINED or evidence.strain > _STRAIN:
-        return "check", "This face is far from the shapes that the model knows."
-    return "good", "The head follows the scan at the brows, eyes, nose and mouth."

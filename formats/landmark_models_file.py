@@ -7,10 +7,9 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.detection.localiser import STRIDES, Localiser
-from ..core.detection.regression import STEPS, Regressor
+from ..core.detection.regression import STEPS, LandmarkModels, Regressor
 from ..core.detection.shape_model import ShapeModel
 from ..core.detection.surface_model import CONTROL_POINTS, SurfaceModels
-from ..core.training.landmark_models import LandmarkModels
 from .archive import ArchiveFormat, Arrays
 
 # Raise the version whenever the features or STEPS change: files of other versions are retrained.

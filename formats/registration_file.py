@@ -1,27 +1,40 @@
 """`STEM.fit.npz`: one registration. A head in a .blend file carries the same bytes."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.doubts import Doubt
 from ..core.geometry.similarity import Similarity
 from ..core.model.landmarks import Landmarks
-from ..core.registration import Registration
+from ..core.registration import Mode, Registration
 from ..core.settings import Settings
-from .archive import ArchiveFormat, Arrays
+from .archive import ArchiveFormat, Arrays, Header
 from .atomic import write_bytes
 
 # Floats hardly compress, and trying would take longer than all the other writing.
 FORMAT = ArchiveFormat(
     kind="registration",
-    version=1,
+    version=2,
     max_bytes=200_000_000,
     remedy="Register the scan again.",
     compressed=False,
 )
+_VERSION_1_GOOD = "The head follows the scan at the brows, eyes, nose and mouth."
+_VERSION_1_DOUBTS = {
+    "stylised": r"The given points do not have human proportions[^.]*\.",
+    "second_face": r"The mesh shows more than one face.*?others\.",
+    "partial_face": r"Only part of a face was recognised.*?landmarks\.",
+    "unmeasured": r"Hidden, missing or poorly matched[^:]*: ([^.]*)\.",
+    "discord": r"The surface and the landmarks disagree at: ([^.]*)\.",
+    "unusual_shape": r"This face is far from the shapes[^.]*\.",
+    "stale_corrections": r"The scan has changed[^.]*\.",
+    "unknown_corrections": r"This model cannot use the corrections of (.*)\.$",
+}
 
 
 def registration_to_bytes(registration: Registration) -> bytes:
@@ -32,6 +45,10 @@ def registration_to_bytes(registration: Registration) -> bytes:
         "settings": asdict(registration.settings),
         "verdict": registration.verdict,
         "message": registration.message,
+        "mode": registration.mode,
+        "method": registration.method,
+        "doubts": [asdict(doubt) for doubt in registration.doubts],
+        "notes": registration.notes,
         "surface_error": float(registration.surface_error),
         "accepted": bool(registration.accepted),
         "landmark_names": list(landmarks.names),
@@ -61,8 +78,10 @@ def write_registration(path: Path, registration: Registration) -> None:
 def read_registration(source: Path | bytes) -> Registration:
     """From a file, or from the bytes that `registration_to_bytes` gave."""
     with FORMAT.reading(source) as (header, arrays):
-        if header["verdict"] not in ("good", "check", "failed"):
-            raise ValueError("unknown verdict")
+        if header["version"] == 1:
+            header = _from_version_1(header)
+        if header["mode"] not in get_args(Mode):
+            raise ValueError("unknown mode")
         count = len(arrays["vertices"])
         pin_names = [str(name) for name in header["pin_names"]]
         pins = _checked(arrays, "pins", len(pin_names), 3)
@@ -78,11 +97,36 @@ def read_registration(source: Path | bytes) -> Registration:
             landmarks=_landmarks(tuple(map(str, header["landmark_names"])), arrays),
             pins=dict(zip(pin_names, pins, strict=True)),
             settings=Settings(**header["settings"]),
-            verdict=header["verdict"],
-            message=str(header["message"]),
+            mode=header["mode"],
+            method=int(header["method"]),
+            doubts=tuple(
+                Doubt(str(doubt["code"]), tuple(map(str, doubt["parts"])))
+                for doubt in header["doubts"]
+            ),
+            notes=tuple(map(str, header["notes"])),
             surface_error=float(header["surface_error"]),
             accepted=bool(header["accepted"]),
         )
+
+
+def _from_version_1(header: Header) -> Header:
+    """Version 1 kept its reasons only as sentences, and wrote its mode over two settings."""
+    text, doubts = header["message"].replace(_VERSION_1_GOOD, ""), []
+    for code, pattern in _VERSION_1_DOUBTS.items():
+        if found := re.search(pattern, text):
+            doubts.append({"code": code, "parts": found[1].split(", ") if found.groups() else []})
+            text = text.replace(found[0], "")
+    if header["verdict"] != "good" and not doubts:
+        doubts = [{"code": "unrecorded", "parts": []}]
+    stylised = doubts[:1] == [{"code": "stylised", "parts": []}]
+    restored = {"expression": "auto", "follow_hair": False} if stylised else {}
+    return header | {
+        "settings": header["settings"] | restored,
+        "mode": "stylised" if stylised else "human",
+        "method": 1,
+        "doubts": doubts,
+        "notes": [text.strip()] if text.strip() else [],
+    }
 
 
 def _transform(arrays: Arrays) -> Similarity:

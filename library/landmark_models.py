@@ -4,9 +4,10 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
+from ..core.detection.regression import LandmarkModels
 from ..core.errors import HeadfitError
 from ..core.model.morphable import MorphableModel
-from ..core.training.landmark_models import LandmarkModels, train_landmark_models
+from ..core.training.landmark_models import train_landmark_models
 from ..formats.landmark_models_file import (
     LANDMARK_MODELS_FORMAT,
     read_landmark_models,

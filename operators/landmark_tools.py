@@ -4,7 +4,7 @@ import bpy
 
 from ..scene import conversion, heads, landmarks, meshes, results
 from .base import Operator
-from .pinning import Refitter
+from .pinning import Pinning
 from .registering import needs_result
 
 
@@ -21,9 +21,7 @@ class HEADFIT_OT_clear_pins(Operator):
         return None if pinned else "No point is pinned. Drag one to pin it"
 
     def run(self, context: bpy.types.Context) -> None:
-        refitter = Refitter(context, results.selected_results(context)[-1])
-        refitter.settle({})
-        refitter.keep()
+        Pinning(context, results.selected_results(context)[-1]).keep({})
 
 
 class _Conversion(Operator):

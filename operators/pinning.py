@@ -9,6 +9,7 @@ from bpy.props import FloatVectorProperty, StringProperty
 
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError
+from ..core.model.landmarks import other_side
 from ..core.registration import Pins
 from ..scene import heads, landmarks, meshes, overlay, properties, results, state
 from ..scene.picking import Surface, View
@@ -18,32 +19,28 @@ from .registering import needs_result
 _DRAG_THRESHOLD = 3  # pixels; less is a click
 
 
-class Refitter:
-    """Settles one result round changing pins. The scan is prepared once."""
+class Pinning:
+    """The changes to one result's pins."""
 
     def __init__(self, context: bpy.types.Context, result: bpy.types.Object) -> None:
+        from ..core.refitting import Refitter
+
         source = results.source_of(result)
         heads.check_editable(result)
-        self._result, self._registrar = result, results.registrar_of(result)
-        self._before = results.registration_of(result)
-        self._target = self._registrar.resume(source.read(context), self._before)
+        self._result, self._before = result, results.registration_of(result)
+        self.refitter = Refitter(results.registrar_of(result), source.read(context), self._before)
         self._surface = Surface(source)
         self._symmetric = properties.options(context).symmetry
         self._names = landmarks.shown(context, result).names
-        self.fit = self._before
 
     def pins_with(self, name: str, point: Floats) -> Pins:
-        pins = {**self._before.pins, name: point}
-        if self._symmetric and (other := landmarks.mirror_name(name, self._names)):
+        pins, other = {**self._before.pins, name: point}, other_side(name)
+        if self._symmetric and other != name and other in self._names:
             pins[other] = self._surface.nearest(landmarks.mirrored(self._before, point))
         return pins
 
-    def settle(self, pins: Pins) -> None:
-        """Always from the stored fit, so that the path of a drag leaves no trace."""
-        self.fit = self._registrar.refit(self._target, self._before, pins)
-
-    def keep(self) -> None:
-        heads.update(self._result, self._registrar.refine(self._target, self.fit))
+    def keep(self, pins: Pins) -> None:
+        heads.update(self._result, self.refitter.finish(pins))
 
 
 def _is_own(context: bpy.types.Context) -> bool:
@@ -66,9 +63,8 @@ class HEADFIT_OT_pin_landmark(Operator):
         result = results.selected_results(context)[-1]
         to_scan = meshes.inverted(landmarks.placement(result))
         point = meshes.transformed(to_scan, np.array(self.location))
-        refitter = Refitter(context, result)
-        refitter.settle(refitter.pins_with(self.name, point))
-        refitter.keep()
+        pinning = Pinning(context, result)
+        pinning.keep(pinning.pins_with(self.name, point))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         assert context.window_manager
@@ -82,7 +78,7 @@ class HEADFIT_OT_pin_landmark(Operator):
             return self._guarded(context, self._release)
         self._offset = shown.pixels[row] - self._start
         self._point: Floats | None = None
-        self._refitter: Refitter | None = None
+        self._pinning: Pinning | None = None
         self._surface: Surface | None = None
         context.window_manager.modal_handler_add(self)
         state.show_status(context, f"Drag {self.name} along the surface. Esc cancels")
@@ -127,9 +123,8 @@ class HEADFIT_OT_pin_landmark(Operator):
             return "RUNNING_MODAL"
         self._point, fit = point, results.registration_of(result)
         if not _is_own(context):
-            self._refitter = self._refitter or Refitter(context, result)
-            self._refitter.settle(self._refitter.pins_with(self.name, point))
-            fit = self._refitter.fit
+            self._pinning = self._pinning or Pinning(context, result)
+            fit = self._pinning.refitter.preview(self._pinning.pins_with(self.name, point))
         shown = landmarks.with_point(landmarks.shown(context, result, fit), self.name, point)
         overlay.previews[result.session_uid] = fit, shown
         return "RUNNING_MODAL"
@@ -137,8 +132,8 @@ class HEADFIT_OT_pin_landmark(Operator):
     def _drop(self, context: bpy.types.Context) -> str:
         if self._point is None:
             return "CANCELLED"
-        if self._refitter:
-            self._refitter.keep()
+        if self._pinning:
+            self._pinning.keep(self._pinning.pins_with(self.name, self._point))
         else:
             landmarks.mark(context, self._result, [self.name], self._point[None])
         return "FINISHED"
@@ -147,9 +142,7 @@ class HEADFIT_OT_pin_landmark(Operator):
         pins = dict(results.registration_of(self._result).pins)
         if pins.pop(self.name, None) is None:
             return "CANCELLED"
-        refitter = Refitter(context, self._result)
-        refitter.settle(pins)
-        refitter.keep()
+        Pinning(context, self._result).keep(pins)
         return "FINISHED"
 
 

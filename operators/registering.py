@@ -124,7 +124,7 @@ class HEADFIT_OT_fit_model(_Step):
         settings: Settings,
         request: fit_requests.FitRequest,
     ) -> Registration:
-        return registrar.fit(registrar.locate(scan, request.pins()), settings, request.pins())
+        return registrar.register(scan, settings, request.pins(), rounds=())
 
 
 class HEADFIT_OT_refine(_Step):
@@ -158,7 +158,7 @@ class HEADFIT_OT_refine(_Step):
         assert request.previous
         previous = results.registration_of(request.previous)
         settings = replace(settings, expression=previous.settings.expression)
-        return registrar.refine(registrar.resume(scan, previous), previous, settings)
+        return registrar.refine(scan, previous, settings)
 
 
 class HEADFIT_OT_add_sample_scan(Operator):

@@ -94,9 +94,7 @@ class HEADFIT_OT_align_upright(LongOperator):
                 )
             else:
                 source, registrar = request.source, chosen_registrar(context)
-                fit = registrar.fit(
-                    registrar.locate(source.read(context)), request.settings(context)
-                )
+                fit = registrar.register(source.read(context), request.settings(context), rounds=())
             placements.append((source, fit))
         align(context, placements)
         state.frame_selection(context)

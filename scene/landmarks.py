@@ -8,13 +8,11 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError
-from ..core.geometry.mesh import lengths
 from ..core.geometry.surface_points import SurfacePoints
+from ..core.landmarks.reading import read_landmarks
 from ..core.model.landmarks import MULTI_PIE, Landmarks, LandmarkSet
 from ..core.registration import Registration
 from . import heads, meshes, properties, results
-
-_NEIGHBOUR_MM = 8
 
 
 def chosen_set(context: bpy.types.Context, result: bpy.types.Object) -> LandmarkSet:
@@ -33,24 +31,12 @@ def shown(
 ) -> Landmarks:
     """The chosen set in the scan's coordinates, from the result's own fit or from `fit`.
 
-    Quick enough for every redraw, so sets other than the stored 68 are read off the head and
-    borrow the confidence of their neighbours.
+    Quick enough for every redraw, so only the stored 68 can be those of the paper's method.
     """
     fit = fit or results.registration_of(result)
     if properties.options(context).landmark_set == MULTI_PIE:
         return fit.landmarks
-    chosen = chosen_set(context, result)
-    points = fit.to_scan.apply(chosen.spots.on(fit.vertices))
-    gaps = lengths(points[:, None] - fit.landmarks.points) / fit.to_scan.scale
-    nearest, filled_in = gaps.argmin(axis=1), ~fit.measured[chosen.spots.corners].any(axis=1)
-    estimated = np.where(
-        gaps.min(axis=1) < _NEIGHBOUR_MM, fit.landmarks.estimated[nearest], filled_in
-    )
-    confidence = np.minimum(fit.landmarks.confidence[nearest], np.where(estimated, 0.5, 1))
-    for row, name in enumerate(chosen.names):
-        if name in fit.pins:
-            points[row], confidence[row], estimated[row] = fit.pins[name], 1, False
-    return Landmarks(chosen.names, points, confidence, estimated)
+    return read_landmarks(results.model_of(result), fit, chosen_set(context, result))
 
 
 def finished(context: bpy.types.Context, result: bpy.types.Object) -> Landmarks:
@@ -62,11 +48,11 @@ def finished(context: bpy.types.Context, result: bpy.types.Object) -> Landmarks:
             "Mark some, or choose another set."
         )
     source = results.find_source(result)
-    if landmarks is fit.landmarks or source is None or not source.is_evaluated(context):
+    by_paper = fit.settings.landmark_method == "paper" and landmarks is not fit.landmarks
+    if not (by_paper and source and source.is_evaluated(context)):
         return landmarks
-    registrar = results.registrar_of(result)
-    target = registrar.resume(source.read(context), fit)
-    return registrar.landmarks(target, fit, chosen_set(context, result))
+    chosen = chosen_set(context, result)
+    return results.registrar_of(result).landmarks(source.read(context), fit, chosen)
 
 
 def carrier(result: bpy.types.Object) -> bpy.types.Object:
@@ -88,13 +74,6 @@ def is_posed(result: bpy.types.Object) -> bool:
     keys: Any = meshes.mesh_of(result).shape_keys if results.is_head(result) else None
     posed = keys and any(key.value and not key.mute for key in keys.key_blocks[1:])
     return bool(posed) and carrier(result) == result
-
-
-def mirror_name(name: str, names: tuple[str, ...]) -> str | None:
-    """The matching point on the other side of the face, if `names` has one."""
-    sides = {"left": "right", "right": "left"}
-    other = "_".join(sides.get(word, word) for word in name.split("_"))
-    return other if other != name and other in names else None
 
 
 def mirrored(fit: Registration, point: Floats) -> Floats:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError
+from ..core.model.arkit import from_shape_keys
 from ..core.model.assembly import RawModel, check_size
-from ..core.model.shape_keys import from_shape_keys
 from . import meshes
 
 

@@ -37,6 +37,19 @@ def test_a_registration_opens_whole(stored, truth):
     assert (again.message, again.accepted, list(again.pins)) == (head.message, True, ["nose_tip"])
 
 
+def test_a_doubt_becomes_a_code(stored):
+    head = headfit.load_registration(stored / "two_faces.fit.npz")
+    assert (head.verdict, [doubt.code for doubt in head.doubts]) == ("check", ["second_face"])
+    assert head.message.startswith("The mesh shows more than one face") and not head.notes
+    assert (head.mode, head.method) == ("human", 1)
+
+
+def test_a_stylised_fit_gives_back_the_settings_that_it_overwrote(stored):
+    head = headfit.load_registration(stored / "stylised.fit.npz")
+    assert (head.mode, head.verdict, head.settings) == ("stylised", "check", headfit.Settings())
+    assert len(head.pins) == 4
+
+
 def test_a_results_folder_is_measured(stored, truth):
     results = headfit.Results(stored / "study/results")
     assert list(results) == ["first"] and list(results.failed) == ["cube"]

@@ -129,7 +129,7 @@ def _sides_are_exchanged(pins: Pins, scan: Scan, registrar: Registrar) -> bool:
         return True
     if fix_a_pose(spots, points):
         return sides.scan_fits_mirrored(points, spots, scan, model)
-    return sides.lies_on_other_side(points, spots, registrar.locate(scan).to_scan)
+    return sides.lies_on_other_side(points, spots, registrar.find(scan).target.to_scan)
 
 
 def pins_from(file: PointFile, mesh: ScanFile | None, scan: Scan, registrar: Registrar) -> Given:

@@ -65,4 +65,4 @@ def _add_scan(labelled: TrainingSet, path: Path, files: list[Path]) -> None:
         raise HeadfitError(f"It needs one landmark file named after it, and has {len(files)}.")
     scan = read_scan(path)
     placed = place_points(read_points(files[0], path.stem), scan)
-    labelled.add(str(path), load_registrar().locate(scan), placed.names, placed.points)
+    labelled.add(str(path), load_registrar().find(scan).target, placed.names, placed.points)

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import lengths, unit_vectors
-from ..geometry.surface_points import SurfacePoints
+from ..landmarks.reading import read_landmarks
+from ..model.landmarks import Landmarks, LandmarkSet
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..units import MILLIMETRES_PER, likely_unit
@@ -53,7 +53,6 @@ ANGLES = {  # at the middle point
     "total_convexity": ("g", "prn", "pg"),
 }
 REFERENCE = "outer_eye_width"
-_NEAR = 2.0  # mm: a point this close to scanned surface is not an estimate
 _POINTS = tuple(sorted({point for points in (LENGTHS | ANGLES).values() for point in points}))
 
 
@@ -98,43 +97,22 @@ class Measurements:
         return [one for one in self.values if one.unit != "ratio" or self.unit is None]
 
 
-def named_points(
-    head: Registration, model: MorphableModel, names: tuple[str, ...]
-) -> tuple[Floats, Mask]:
-    """Points (n, 3) in the scan's coordinates, and which (n,) of them the model filled in.
-
-    The registration's own landmarks, and above all the user's pins, come before the head's surface.
-    """
-    spots, surroundings = _surroundings(model, names)
-    found = head.landmarks
-    points = head.to_scan.apply(spots.on(head.vertices))
-    estimated = ~np.array([head.measured[near].any() for near in surroundings])
-    rows = {name: row for row, name in enumerate(found.names)}
-    for row, name in enumerate(names):
-        if name in rows:
-            points[row], estimated[row] = found.points[rows[name]], found.estimated[rows[name]]
-        if name in head.pins:
-            points[row], estimated[row] = head.pins[name], False
-    return points, estimated
+def named_points(head: Registration, model: MorphableModel, names: tuple[str, ...]) -> Landmarks:
+    """Points from any of the model's sets."""
+    return read_landmarks(model, head, _set_of(model, names))
 
 
 @lru_cache(maxsize=8)
-def _surroundings(
-    model: MorphableModel, names: tuple[str, ...]
-) -> tuple[SurfacePoints, list[Ints]]:
-    """The named spots, and the vertices that vouch for each: a corner's own lie in a crease."""
-    spots = model.spots(names)
-    nearby = (np.flatnonzero(lengths(model.mean - at) < _NEAR) for at in spots.on(model.mean))
-    main_corners = spots.corners[np.arange(len(spots)), spots.weights.argmax(axis=1)]
-    return spots, [np.append(*both) for both in zip(nearby, main_corners, strict=True)]
+def _set_of(model: MorphableModel, names: tuple[str, ...]) -> LandmarkSet:
+    return LandmarkSet(names, model.spots(names))
 
 
 def measure_head(name: str, head: Registration, model: MorphableModel) -> Measurements:
     """Lengths come from the scan's coordinates and stated unit, never from the fit's scale."""
     check_model(name, head, model)
-    positions, filled_in = named_points(head, model, _POINTS)
-    at = dict(zip(_POINTS, positions, strict=True))
-    doubtful = {point for point, guess in zip(_POINTS, filled_in, strict=True) if guess}
+    found = named_points(head, model, _POINTS)
+    at = dict(zip(_POINTS, found.points, strict=True))
+    doubtful = {point for point, guess in zip(_POINTS, found.estimated, strict=True) if guess}
     spans = {key: float(lengths(at[a] - at[b])) for key, (a, b) in LENGTHS.items()}
     guessed = {key: not doubtful.isdisjoint(ends) for key, ends in (LENGTHS | ANGLES).items()}
     unit, values = head.settings.unit, []

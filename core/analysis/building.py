@@ -6,16 +6,14 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import HeadfitError
-from ..geometry.procrustes import Components
+from ..geometry.pca import Components
+from ..geometry.procrustes import centroid_size
 from ..model.assembly import MAX_MODES as MAX_SHAPES
 from ..model.assembly import content_hash
-from ..model.landmarks import MULTI_PIE
+from ..model.landmarks import MULTI_PIE, OUTER_EYE_CORNERS
 from ..model.morphable import MorphableModel
 from .choices import MAX_MODES
-from .heads import centroid_size
 from .study import Study
-
-_OUTER_EYES = [36, 45]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,15 +56,14 @@ def model_from_study(study: Study, name: str, modes: int = MAX_MODES) -> BuiltMo
     parent = study.model
     if not 1 <= modes <= (most := MAX_SHAPES - len(parent.expression)):
         raise HeadfitError(f"Cannot keep {modes} modes. Choose from 1 to {most}.")
-    scores, variances = study.components.scores[:, :modes], study.components.variances[:modes]
-    if not len(variances):
+    kept = study.components.first(modes)
+    if not len(kept.variances):
         raise HeadfitError("The heads all have the same shape. Use scans of different people.")
     shapes, size = study.shapes, float(centroid_size(parent.mean[study.basis]))
     average = shapes.mean(axis=0, dtype=float)
-    # Each component's scores sum to zero, so the mean drops out of this regression.
-    weights = size * scores / (np.sqrt(variances) * (len(shapes) - 1))
-    identity = np.tensordot(weights.T.astype(np.float32), shapes, 1)
-    eyes = parent.landmark_sets[MULTI_PIE].spots[np.array(_OUTER_EYES)]
+    identity = kept.axes(shapes)
+    identity *= (size * kept.deviations).astype(np.float32)[:, None, None]
+    eyes = parent.landmark_sets[MULTI_PIE].spots[OUTER_EYE_CORNERS]
     shift = eyes.on(parent.mean - size * average).mean(axis=0)
     mean = (size * average + shift).astype(np.float32)
     polygons = parent.polygon_sizes, parent.polygon_corners

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Mask
 from ..errors import HeadfitError
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
@@ -56,10 +56,3 @@ def region_mask(model: MorphableModel, region: str) -> Mask:
 def lies_on(spots: SurfacePoints, mask: Mask) -> Mask:
     """Which spots (n,) rest mostly on the vertices in `mask` (v,)."""
     return spots.on(mask[:, None].astype(np.float32))[:, 0] >= 0.5
-
-
-def centroid_size(points: Floats) -> Floats:
-    """The root of the summed squared distances from the centroid, for points (..., n, 3)."""
-    spokes = points - points.mean(axis=-2, keepdims=True, dtype=float)
-    sizes: Floats = np.sqrt(np.einsum("...nd,...nd->...", spokes, spokes))
-    return sizes

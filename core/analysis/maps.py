@@ -1,25 +1,25 @@
 """Signed distances over a head: to another head, to its scan, and to its own mirror image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Mask
 from ..errors import HeadfitError
 from ..geometry.closest import ClosestPoints
-from ..geometry.mesh import dots, lengths, vertex_normals
-from ..geometry.points import quick_tree
+from ..geometry.mesh import dots, lengths, triangles_touching, vertex_normals
 from ..geometry.similarity import Similarity, fit_similarity
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..scan import Scan
+from ..scan.distance import offsets_from
 from .heads import check_model, lies_on, real_scale, region_mask, size_label
 
 _REACH = 25.0  # mm: scan surface further from the head than this is not mapped
 _SMALLEST_HOLE = 6.0  # mm, in a point cloud
-_DENSE = 500_000  # points round the head, past which triangles add nothing but time
+_MESH_SLACK = 0.3  # mm by which the nearest spot of a mesh may lie to the side
 _MIRROR = np.array([-1.0, 1.0, 1.0])
 _ALIGNMENT_ROUNDS = 8
 _ENOUGH = 20  # vertices to align on
@@ -93,10 +93,15 @@ def head_to_scan(
     shown = region_mask(model, region)
     vertices = head.vertices[shown].astype(float)
     normals = vertex_normals(head.vertices, model.triangles)[shown]
-    gaps, slack = _gaps(vertices, head.to_scan.inverse().apply(scan.points), scan.triangles)
-    heights = dots(gaps, normals)
+    offsets = offsets_from(
+        replace(scan, points=head.to_scan.inverse().apply(scan.points)), vertices, _REACH
+    )
+    heights = dots(offsets.vectors, normals)
+    spacing = float(np.median(offsets.spans))
     # The nearest spot of a hole's rim lies to the side, not above or below.
-    facing = lengths(gaps - heights[:, None] * normals) <= slack + np.abs(heights)
+    aside = lengths(offsets.vectors - heights[:, None] * normals)
+    facing = aside <= (spacing or _MESH_SLACK) + np.abs(heights)
+    facing &= offsets.spans <= max(3 * spacing, _SMALLEST_HOLE)
     values = np.full(len(shown), np.nan)
     values[shown] = np.where(facing & (np.abs(heights) < _REACH), heights, np.nan)
     return _sized(values, head, model)
@@ -137,31 +142,9 @@ def _alignment(source: Floats, target: Floats, areas: Floats, scaling: bool) -> 
 def _opposite_spots(model: MorphableModel) -> SurfacePoints:
     """Each vertex's twin on the mean head, which need not be exactly symmetric."""
     mean, face = model.mean.astype(float), model.regions["face"]
-    exposed = model.regions["exposed"][model.triangles].any(axis=1)
-    surface, mirrored = ClosestPoints(mean, model.triangles[exposed]), mean * _MIRROR
+    exposed = triangles_touching(model.triangles, model.regions["exposed"])
+    surface, mirrored = ClosestPoints(mean, exposed), mean * _MIRROR
     for _ in range(2):
         reached = surface.query(mirrored[face])[0].on(mean)
         mirrored = fit_similarity(mirrored[face], reached, scaling=False).apply(mirrored)
     return surface.query(mirrored)[0]
-
-
-def _gaps(vertices: Floats, points: Floats, triangles: Ints) -> tuple[Floats, float]:
-    """The way (n, 3) from the scan to each vertex, and how far sideways that may be off."""
-    low, high = vertices.min(axis=0) - _REACH, vertices.max(axis=0) + _REACH
-    outside = np.packbits(np.hstack([points < low, points > high]), axis=1)[:, 0]
-    if not len(triangles) or np.count_nonzero(outside == 0) > _DENSE:
-        return _gaps_to_cloud(vertices, points)
-    near = triangles[np.bitwise_and.reduce(outside[triangles], axis=1) == 0]
-    if not len(near):
-        return np.full_like(vertices, np.nan), 0
-    return vertices - ClosestPoints(points, near).query(vertices)[0].on(points), 0.3
-
-
-def _gaps_to_cloud(vertices: Floats, points: Floats) -> tuple[Floats, float]:
-    """Gaps to the centre of the three nearest points, and the spacing of those points."""
-    tree = quick_tree(points)
-    nearest = points[tree.query(vertices, [1, 2, 3][: len(points)])[1]]
-    spans = lengths(nearest - np.roll(nearest, 1, axis=1)).max(axis=1)
-    spacing = float(np.median(spans))
-    across_a_hole = spans > max(3 * spacing, _SMALLEST_HOLE)
-    return np.where(across_a_hole[:, None], np.nan, vertices - nearest.mean(axis=1)), spacing

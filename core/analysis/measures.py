@@ -9,11 +9,12 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
 from ..geometry.mesh import cropped, lengths, unit_vectors
-from ..geometry.procrustes import best_rotations
+from ..geometry.procrustes import centroid_size
+from ..geometry.similarity import best_rotations
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from .choices import COEFFICIENT_MEASURES, MEASURES
-from .heads import Heads, centroid_size, check_model, real_scale, region_mask, size_label
+from .heads import Heads, check_model, real_scale, region_mask, size_label
 from .identity import identity_coefficients
 
 _BLOCK = 8  # heads aligned at a time: few enough to stay in the cache

@@ -6,12 +6,13 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import HeadfitError
-from ..geometry.procrustes import Components, principal_components, superimpose
+from ..geometry.pca import Components, principal_components
+from ..geometry.procrustes import superimpose
+from ..landmarks.reading import read_landmarks
 from ..model.landmarks import MULTI_PIE
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..rig.expressions import neutral_vertices
-from .anthropometry import named_points
 from .choices import MIN_MEASURED, VERTICES
 from .heads import check_model, is_sound, lies_on, real_scale, region_mask
 
@@ -99,9 +100,9 @@ class StudyBuilder:
         vertices = neutral_vertices(self._model, head) if self._remove_expression else head.vertices
         if self._set is None:
             return vertices, head.measured
-        positions, estimated = named_points(head, self._model, self._set.names)
+        found = read_landmarks(self._model, head, self._set)
         relaxing = self._set.spots.on(vertices) - self._set.spots.on(head.vertices)
-        return head.to_scan.inverse().apply(positions) + relaxing, ~estimated
+        return head.to_scan.inverse().apply(found.points) + relaxing, ~found.estimated
 
     def finish(self) -> Study:
         """Superimpose the heads. Call this once."""

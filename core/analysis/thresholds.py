@@ -49,10 +49,10 @@ def calibrated_threshold(measure: Measure, distances: Floats, labels: Ints, head
     centre += np.log(_CLOSER_BY_ANGLE if measure.name == "angle" else _CLOSER)
     spread = np.hypot(spread, _EXTRA_SPREAD)
     if (sampled := len(np.unique(labels))) > 2:
-        trust = sampled**2 / (sampled**2 + _MODEL_WEIGHT**2)
+        weight = sampled**2 / (sampled**2 + _MODEL_WEIGHT**2)
         own_centre, own_spread = _lower_tail(distances[labels[:, None] < labels])
-        centre += trust * (own_centre - centre)
-        spread += trust * (own_spread - spread)
+        centre += weight * (own_centre - centre)
+        spread += weight * (own_spread - spread)
     return float(np.exp(centre + spread * ndtri(_FALSE_ACCEPTS / max(heads, _FEW))))
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
 from ..geometry.mesh import lengths
-from ..model.landmarks import Landmarks
 from ..scan.target import Target
 from .range_map import RangeMap, principal_curvatures, range_map, unrolled
 from .shape_model import ShapeModel
@@ -85,8 +84,10 @@ class Localiser:
         return self.shape.mean + nose_tip(surface) - self.nose_tip
 
 
-def localise(localiser: Localiser, target: Target, descriptor: Descriptor = BEZIER) -> Landmarks:
-    """The paper's method alone, in the scan's coordinates.
+def localise(
+    localiser: Localiser, target: Target, descriptor: Descriptor = BEZIER
+) -> tuple[Floats, Floats]:
+    """The paper's method alone: points (n, 3) in the scan's coordinates, and their confidence.
 
     A point's confidence falls as its patch gets less like those of the training set.
     """
@@ -100,8 +101,8 @@ def localise(localiser: Localiser, target: Target, descriptor: Descriptor = BEZI
             matches = surface.vertices.reshape(-1, 3)[surface.cells(best)]
             # A match counts for little where much of its patch is filled-in hole.
             patches = surface.cells(best[:, None] + stride * square_offsets(3))
-            trust = surface.seen.take(patches).mean(axis=1) ** 4 + 1e-3
-            before, points = points, localiser.shape.constrain(matches, trust)
+            weight = surface.seen.take(patches).mean(axis=1) ** 4 + 1e-3
+            before, points = points, localiser.shape.constrain(matches, weight)
             if lengths(points - before).mean() < _SETTLED_MM:
                 break
     on_scan = _on_scan(surface, points)
@@ -109,10 +110,7 @@ def localise(localiser: Localiser, target: Target, descriptor: Descriptor = BEZI
     likeness = 1 / (1 + scores.min(axis=1) / (4 * models.dimensions))
     confidence = np.where(on_scan, likeness, np.minimum(likeness, 0.3))
     named = slice(len(localiser.names))
-    estimated = ~surface.covers(points[named])
-    return Landmarks(
-        localiser.names, target.to_scan.apply(points[named]), confidence[named], estimated
-    )
+    return target.to_scan.apply(points[named]), confidence[named]
 
 
 def nose_tip(surface: RangeMap) -> Floats:

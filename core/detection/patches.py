@@ -13,6 +13,7 @@ from scipy.spatial import cKDTree
 from ..arrays import Floats, Ints
 from ..geometry.mesh import dots, lengths, sum_by, unit_vectors
 from ..geometry.points import quick_tree, thinnest_axes
+from ..geometry.raster import z_buffer
 
 VOXEL = 8.0
 ROLLS = 12
@@ -96,8 +97,7 @@ def _protruding(points: Floats, tree: cKDTree) -> Ints:
 def _polar_maps(local: Floats, patch: Ints, count: int) -> Floats:
     """The nearest surface seen along each patch's axis, and where there is any."""
     column, row = np.clip(local[:, :2].T / _CELL + _CELLS / 2, 0, _CELLS - 1).astype(int)
-    depths = np.full(count * _CELLS**2, -np.inf, np.float32)
-    np.maximum.at(depths, (patch * _CELLS + row) * _CELLS + column, local[:, 2])
+    depths = z_buffer((patch * _CELLS + row) * _CELLS + column, local[:, 2], count * _CELLS**2)
     seen = np.isfinite(depths).reshape(count, _CELLS**2)
     heights = np.where(seen, np.clip(depths.reshape(seen.shape) / 20 + 1.3, -2, 2.5), 0)
     cover = seen.astype(np.float32) @ _to_polar()

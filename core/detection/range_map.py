@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import dots, unit_vectors
+from ..geometry.raster import z_buffer
 from ..scan.sampling import Samples
 
 CELL = 1.25  # millimetres between rows, and between columns at _FACE_RADIUS
@@ -106,9 +107,7 @@ def range_map(samples: Samples, extent: Ints = WHOLE_HEAD) -> RangeMap:
 
 def _outer_envelope(cells: Ints, radius: Floats, shape: tuple[int, int]) -> Floats:
     """The greatest radius in each cell, less anything too thin to be part of a face."""
-    outer = np.zeros(shape[0] * shape[1], np.float32)
-    order = np.argsort(radius)
-    outer[cells[order]] = radius[order]
+    outer = z_buffer(cells, radius.astype(np.float32), shape[0] * shape[1], 0)
     closed = ndimage.maximum_filter(outer.reshape(shape), 3)
     opened = ndimage.minimum_filter(np.where(closed > 0, closed, _MAX_RADIUS), 5)
     company = ndimage.uniform_filter((closed > 0).astype(np.float32), 5)  # 9 / 25 for a lone point

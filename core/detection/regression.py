@@ -5,7 +5,7 @@ paper's score says only how well a patch matches, this also learns where to go, 
 open mouths and shut eyes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy import linalg
 from ..arrays import Floats
 from ..geometry.mesh import dots, lengths
 from ..scan.sampling import Samples
+from .localiser import Localiser
 from .range_map import range_map, rolled
 from .relief import FACE_EXTENT, Relief
 
@@ -74,15 +75,15 @@ class Detections:
     points: Floats
     weights: Floats
 
-    def confidence(self, fitted: Floats, points: Floats) -> Floats:
-        """From 0 to 1 for any `points` (n, 3) of a head whose own 68 are `fitted`, in this frame.
+    def confidence(self, fitted: Floats) -> Floats:
+        """From 0 to 1 for a head's own 68 points, `fitted` (68, 3) in this frame.
 
-        It is that of the nearest sighting: lower where that is vague, far away or at odds with
+        It is that of the nearest detection: lower where that is vague, far away or at odds with
         the head.
         """
         misses = (fitted - self.points)[COVERED]
         doubts = 1 / np.maximum(self.weights[COVERED], 1e-3) + 3 * dots(misses, misses)
-        away = lengths(points[:, None] - fitted[COVERED])
+        away = lengths(fitted[:, None] - fitted[COVERED])
         doubt: Floats = doubts[away.argmin(axis=1)] + away.min(axis=1) / 4
         return 1 / (1 + doubt / _HALF_SURE)
 
@@ -123,6 +124,14 @@ class Regressor:
         weights = np.zeros(len(points))
         weights[COVERED] = 1 / (self.variances + 4 * ends.var(axis=0).sum(axis=1))[COVERED]
         return Detections(points, weights * np.where(surface.covers(points), 1, _GAP_WEIGHT))
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkModels:
+    """What is learned for one morphable model: the paper's localisers by set, and the regressor."""
+
+    localisers: Mapping[str, Localiser]
+    regressor: Regressor
 
 
 def _descend(start: Floats, maps: Sequence[Floats], relief: Relief) -> Floats:

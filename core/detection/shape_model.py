@@ -5,19 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from ..geometry.pca import principal_components
+from ..geometry.procrustes import centroid_size, superimpose
 from ..geometry.similarity import fit_similarity
 
 _LIMIT = 3  # standard deviations
 _ENERGY = 0.9
-
-
-def principal_axes(rows: Floats, energy: float) -> tuple[Floats, Floats, Floats]:
-    """The mean (d,) of `rows` (n, d), and axes (k, d) and deviations (k,) that hold `energy`."""
-    mean = rows.mean(axis=0)
-    _, strengths, axes = np.linalg.svd(rows - mean, full_matrices=False)
-    variances = strengths**2 / max(len(rows) - 1, 1) + 1e-12
-    kept = np.searchsorted(np.cumsum(variances), energy * variances.sum()) + 1
-    return mean, axes[:kept], np.sqrt(variances[:kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +24,12 @@ class ShapeModel:
     @classmethod
     def learn(cls, shapes: Floats) -> "ShapeModel":
         """Procrustes analysis and PCA of `shapes` (s, n, 3), each roughly in the head frame."""
-        mean = upright = shapes.mean(axis=0)
-        for _ in range(5):
-            aligned = np.array([fit_similarity(mean, one).inverse().apply(one) for one in shapes])
-            mean = aligned.mean(axis=0)
-            mean = fit_similarity(mean, upright).apply(mean)
-        flat_mean, modes, deviations = principal_axes(aligned.reshape(len(shapes), -1), _ENERGY)
-        return cls(flat_mean.reshape(-1, 3), modes, deviations)
+        upright, aligned = shapes.mean(axis=0), shapes.astype(float)
+        superimpose(aligned, upright, np.arange(len(upright)))
+        aligned = aligned * centroid_size(upright) + upright.mean(axis=0)
+        rows = aligned.reshape(len(shapes), -1)
+        components = principal_components(rows).holding(_ENERGY)
+        return cls(aligned.mean(axis=0), components.axes(rows), components.deviations)
 
     def constrain(self, points: Floats, weights: Floats) -> Floats:
         """The allowed shape nearest to `points` (n, 3), in their pose.

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..geometry.mesh import dots
+from ..geometry.pca import principal_components
 from ..geometry.points import thinnest_axes
 from .range_map import RangeMap
-from .shape_model import principal_axes
 
 CONTROL_POINTS = 11
 DESCRIPTIVE_POINTS = 2 * CONTROL_POINTS - 1
@@ -83,9 +83,10 @@ class SurfaceModels:
         factor = np.asarray(np.linalg.qr(expansion, mode="r"))
         whiteners = []
         for rows in features:
-            _, axes, deviations = principal_axes(rows @ factor.T, _ENERGY)
-            whiteners.append(factor.T @ axes.T / deviations)
-        widest = max(matrix.shape[1] for matrix in whiteners)
+            descriptive = rows @ factor.T
+            components = principal_components(descriptive).holding(_ENERGY)
+            whiteners.append(factor.T @ components.axes(descriptive).T / components.deviations)
+        widest = max(1, *(matrix.shape[1] for matrix in whiteners))
         padded = [np.pad(matrix, [(0, 0), (0, widest - matrix.shape[1])]) for matrix in whiteners]
         return cls(np.array([rows.mean(axis=0) for rows in features], "f4"), np.array(padded, "f4"))
 

@@ -1,1 +1,1 @@
-"""The robust model fit and Poisson deformation of Amberg et al."""
+"""The robust non-rigid ICP and Poisson deformation of Amberg et al."""

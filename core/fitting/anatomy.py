@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..geometry.mesh import vertex_normals
 from ..geometry.points import neighbours, quick_tree, spread_out, voxel_means
-from ..model.landmarks import MULTI_PIE
+from ..model.landmarks import row_of
 from ..model.morphable import MorphableModel
 
 _PROBES = 1800
@@ -17,6 +17,7 @@ class FitAnatomy:
 
     from_face, from_features, from_ears: millimetres to the face; to the eyes, nostrils and lips;
         and to the ears.
+    bite_height: of the seam of the lips.
     emphasis: how much a square millimetre counts in the fit.
     leans_in: how much a match counts that pulls covered skin inwards; skin cannot lie outside
         its hair or collar, but an ear may poke through.
@@ -25,14 +26,15 @@ class FitAnatomy:
 
     def __init__(self, model: MorphableModel) -> None:
         mean, regions = model.mean, model.regions
-        self.landmarks = model.landmark_sets[MULTI_PIE].spots
+        self.landmarks = model.multi_pie
         self.mean_landmarks = self.landmarks.on(mean).astype(np.float32)
         self.normals = vertex_normals(mean, model.triangles)
         self.areas = model.vertex_areas.astype(np.float32)
         self.eyes = regions["eye_left"] | regions["eye_right"]
+        self.bite_height = float(self.mean_landmarks[row_of("inner_lip_upper_middle"), 1])
         self.from_face = _distance(mean, regions["face"])
         self.from_ears = _distance(mean, regions["ears"])
-        features = quick_tree(self.mean_landmarks[30:])
+        features = quick_tree(self.mean_landmarks[row_of("nose_tip") :])
         self.from_features = neighbours(features, mean, 1)[0].ravel().astype(np.float32)
         on_face = np.exp(-((self.from_face / 12) ** 2))
         elsewhere = np.where(regions["ears"], 0.5, np.where(regions["scalp"], 0.08, 0.12))

@@ -1,4 +1,4 @@
-"""Landmarks as evidence in the fit: those that a user pinned, and those sighted on the scan."""
+"""Landmarks as evidence in the fit: those that a user pinned, and those detected on the scan."""
 
 from dataclasses import dataclass, replace
 
@@ -16,14 +16,14 @@ from .space import Basis
 _PIN_WEIGHT = 30.0
 _UNDER_NOSE = -52.0
 _GUESSED = 0.5
-_DOUBT = 4.0  # times the tolerance: the gap that halves a sighting's weight
+_DOUBT = 4.0  # times the tolerance: the residual that halves a detection's weight
 
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
     """Spots of the head that should lie on `points` (n, 3), in the target's frame.
 
-    precisions: (n,) in 1/mm2 for sightings, which may be wrong; None for pins, which are not.
+    precisions: (n,) in 1/mm2 for detections, which may be wrong; None for pins, which are not.
     """
 
     basis: Basis
@@ -31,17 +31,10 @@ class Anchors:
     precisions: Floats | None = None
 
     def above_the_mouth(self) -> "Anchors":
-        """Without the sightings that the jaw moves. Pins all stay."""
+        """Without the detections that the jaw moves. Pins all stay."""
         if self.precisions is None:
             return self
         return replace(self, precisions=self.precisions * (self.basis.mean[:, 1] > _UNDER_NOSE))
-
-    def misfit(self) -> float:
-        """How far, on average, the points are from the mean face in its best pose and size."""
-        if len(self.points) < 4:
-            return 0.0
-        placed = fit_similarity(self.basis.mean, self.points).apply(self.basis.mean)
-        return float(lengths(placed - self.points).mean())
 
     def carried_to(self, landmarks: Basis) -> "Anchors":
         """Guesses for the 68 points, each displaced as the pins near it are."""
@@ -55,15 +48,17 @@ class Anchors:
         precisions[INNER] = _GUESSED
         return Anchors(landmarks, pose.apply(landmarks.mean) + moves, precisions)
 
-    def pulls(self, state: State, strength: float, tolerance: float) -> Correspondences:
+    def correspondences(self, state: State, weight: float, tolerance: float) -> Correspondences:
         positions = self.basis.positions(state.coefficients)
-        gaps = state.pose.inverse().apply(self.points) - positions
+        residuals = state.pose.inverse().apply(self.points) - positions
         if self.precisions is None:
-            weights = np.full(len(gaps), _PIN_WEIGHT)
+            weights = np.full(len(residuals), _PIN_WEIGHT)
         else:
-            weights = strength * self.precisions * inlier_shares(lengths(gaps), _DOUBT * tolerance)
-        spots, axes = np.divmod(np.arange(gaps.size), 3)
+            weights = (
+                weight * self.precisions * inlier_shares(lengths(residuals), _DOUBT * tolerance)
+            )
+        spots, axes = np.divmod(np.arange(residuals.size), 3)
         along = np.eye(3)[axes]
         return Correspondences(
-            self.basis, spots, positions[spots], along, gaps.ravel(), weights[spots]
+            self.basis, spots, positions[spots], along, residuals.ravel(), weights[spots]
         )

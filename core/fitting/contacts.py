@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints
 from ..geometry.closest import ClosestPoints
 from ..geometry.mesh import area_normals, dots, unit_vectors
-from .membrane import SEAMS
+from ..model.fissures import FISSURES, LIDS, LIPS
 from .space import ShapeSpace
 
 _CLEARANCE = 0.25  # mm between wet surfaces
@@ -20,15 +20,14 @@ class Contacts:
         model, anatomy = space.model, space.anatomy
         regions = model.regions
 
-        def surface(region: Mask) -> Ints:
-            return model.triangles[region[model.triangles].all(axis=1)]
-
+        surface = model.triangles_in
         forward = anatomy.normals[:, 2] > 0.3
         self._seams = []
-        for upper, lower in SEAMS:
+        for fissure in FISSURES.values():
+            upper, lower = fissure.upper, fissure.lower
             down = regions[upper] & (anatomy.normals[:, 1] < -0.3)
             up = regions[lower] & (anatomy.normals[:, 1] > 0.3)
-            if upper == "lip_upper":
+            if fissure is LIPS:
                 near = regions["mouth_lining"] & (anatomy.from_features < 7)
                 down |= near & (anatomy.normals[:, 1] < -0.3) & ~regions[lower]
                 up |= near & (anatomy.normals[:, 1] > 0.3) & ~regions[upper]
@@ -37,18 +36,16 @@ class Contacts:
                 (np.flatnonzero(up), surface(down)),
             ]
         self._eyes = []
-        for side in ("left", "right"):
-            eye = regions[f"eye_{side}"] & ~regions["skin"]
-            lids = (regions[f"lid_upper_{side}"] | regions[f"lid_lower_{side}"]) & regions[
-                "exposed"
-            ]
+        for name, fissure in LIDS.items():
+            eye = regions[name] & ~regions["skin"]
+            lids = (regions[fissure.upper] | regions[fissure.lower]) & regions["exposed"]
             self._eyes.append(
                 (eye, np.flatnonzero(lids), surface(eye & (anatomy.normals[:, 2] > 0)))
             )
         teeth = (regions["teeth_upper"] | regions["teeth_lower"]) & ~regions["skin"]
         self._oral = ~regions["skin"] & ~anatomy.eyes
         self._teeth = np.flatnonzero(teeth & forward)[::3]
-        mouth_area = np.abs(model.mean[:, 1] - anatomy.mean_landmarks[62, 1]) < 25
+        mouth_area = np.abs(model.mean[:, 1] - anatomy.bite_height) < 25
         self._muzzle = surface(regions["face"] & forward & mouth_area)
 
     def resolve(self, head: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Closest compatible points between the head and the scan, with robust weights."""
+"""The correspondences of ICP: closest compatible points, with robust weights."""
 
 from dataclasses import replace
 
@@ -8,14 +8,14 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import area_normals, dots, unit_vectors
-from ..geometry.points import neighbours, quick_tree
+from ..geometry.points import in_box, neighbours, quick_tree
 from ..scan.sampling import Samples
 from ..scan.target import Target
 from .solver import Correspondences, State
 from .space import ALL_MODES, Modes, ShapeSpace
 
 _TURN = 1.5  # mm of distance that count as much as a unit difference of normals
-_EYE_SAY, _EAR_SAY = 0.5, 1.0
+_EYE_WEIGHT, _EAR_WEIGHT = 0.5, 1.0
 NOISY_NORMALS = 0.2  # the allowance in `conforming` for the normal of one small triangle
 _AREA_A_MATCH = 30.0  # mm2 of face that count as one match
 _MARGIN = 14
@@ -37,9 +37,9 @@ def closest_compatible(
     return np.where(chosen < tree.n, chosen, -1)
 
 
-def inlier_shares(gaps: Floats, tolerance: float | Floats) -> Floats:
-    """1 for no gap, a half at `tolerance`. Its square is the Geman-McClure weight."""
-    shares: Floats = 1 / (1 + (gaps / tolerance) ** 2)
+def inlier_shares(residuals: Floats, tolerance: float | Floats) -> Floats:
+    """1 for no residual, a half at `tolerance`. Its square is the Geman-McClure weight."""
+    shares: Floats = 1 / (1 + (residuals / tolerance) ** 2)
     return shares
 
 
@@ -58,9 +58,9 @@ class Probes:
         self._leans_in = space.anatomy.leans_in[vertices]
 
     def match(
-        self, target: Target, state: State, tolerance: float, bare: Floats | None
+        self, target: Target, state: State, tolerance: float, skin: Floats | None
     ) -> Correspondences:
-        """`bare` (v,) says how far the scan is skin. None takes all of it, facing either way."""
+        """`skin` (v,) is the skin mask. None takes all of it, facing either way."""
         positions = self.basis.positions(state.coefficients)
         pose = state.pose
         places, facings = pose.apply(positions), self._normals @ pose.rotation.T
@@ -68,19 +68,22 @@ class Probes:
         nearest = closest_compatible(target.tree, target.normals, places, facings, reach, 2)
         spokes = pose.inverse().apply(target.points[nearest]) - positions
         normals = target.normals[nearest] @ pose.rotation
-        if bare is None:
+        if skin is None:
             normals *= np.sign(dots(normals, self._normals))[:, None]
-        gaps = dots(spokes, normals)
+        residuals = dots(spokes, normals)
         # Sideways distance means that the vertex is over a hole, or past the scan's edge.
-        sideways = np.maximum(dots(spokes, spokes) - gaps**2 - 1.5 * target.areas[nearest], 0)
+        sideways = np.maximum(dots(spokes, spokes) - residuals**2 - 1.5 * target.areas[nearest], 0)
         weights = conforming(dots(normals, self._normals)) * (nearest >= 0)
-        weights *= inlier_shares(sideways, 2 + 0.3 * gaps**2) * inlier_shares(gaps, tolerance) ** 2
-        if bare is not None:
-            weights *= np.maximum(bare[self._vertices], self._leans_in * (gaps < 0))
+        weights *= (
+            inlier_shares(sideways, 2 + 0.3 * residuals**2)
+            * inlier_shares(residuals, tolerance) ** 2
+        )
+        if skin is not None:
+            weights *= np.maximum(skin[self._vertices], self._leans_in * (residuals < 0))
         used = np.flatnonzero(weights > 0.003)
         directions = unit_vectors(normals + self._normals)
         return Correspondences(
-            self.basis, used, positions[used], directions[used], gaps[used], weights[used]
+            self.basis, used, positions[used], directions[used], residuals[used], weights[used]
         )
 
     def share_on(self, target: Target, state: State, tolerance: float) -> float:
@@ -92,17 +95,17 @@ class Probes:
 class Patch:
     """Matches from the scan to a part of the head. Holes and hidden anatomy attract none."""
 
-    def __init__(self, space: ShapeSpace, inside: Mask, say: Floats) -> None:
-        """Any vertex `inside` can take a sample, but it pulls only by its `say`; both are (v,)."""
-        triangles = space.model.triangles[inside[space.model.triangles].all(axis=1)]
+    def __init__(self, space: ShapeSpace, inside: Mask, weights: Floats) -> None:
+        """Any vertex `inside` can take a sample, but counts only by its weight; both are (v,)."""
+        triangles = space.model.triangles_in(inside)
         self.vertices, corners = np.unique(triangles, return_inverse=True)
         self._triangles = corners.reshape(-1, 3)
         owners = np.repeat(np.arange(len(triangles)), 3)
         ones = np.ones(corners.size, np.float32)
         self._gather = sparse.csr_array((ones, (corners.ravel(), owners)))
         self.basis = space.at_vertices(self.vertices)
-        self._say = say[self.vertices].astype(np.float32)
-        self._emphasis = space.anatomy.emphasis[self.vertices] * (self._say > 0)
+        self._weights = weights[self.vertices].astype(np.float32)
+        self._emphasis = space.anatomy.emphasis[self.vertices] * (self._weights > 0)
 
     def choose(self, target: Target, state: State, count: int) -> Samples:
         """About `count` samples near the patch, more where it has features.
@@ -110,8 +113,7 @@ class Patch:
         Their areas become their weights in the fit.
         """
         positions = state.pose.apply(self.basis.positions(state.coefficients)[::4])
-        low, high = positions.min(axis=0) - 8, positions.max(axis=0) + 8
-        near = np.flatnonzero(((target.points > low) & (target.points < high)).all(axis=1))
+        near = np.flatnonzero(in_box(target.points, positions, 8))
         samples = target[near[: 4 * count]]
         reach = 9 * state.pose.scale
         nearest = quick_tree(positions).query(samples.points, distance_upper_bound=reach)[1]
@@ -124,7 +126,7 @@ class Patch:
         return replace(samples[chosen], areas=weights.astype(np.float32))
 
     def match(
-        self, samples: Samples, state: State, tolerance: float, bare: Floats
+        self, samples: Samples, state: State, tolerance: float, skin: Floats
     ) -> Correspondences:
         positions = self.basis.positions(state.coefficients)
         normals = unit_vectors(self._gather @ area_normals(positions, self._triangles))
@@ -132,28 +134,30 @@ class Patch:
         nearest = closest_compatible(tree, normals, scan.points, scan.normals, 3 * tolerance + 4)
         positions, normals = positions.take(nearest, axis=0), normals.take(nearest, axis=0)
         # The plane halfway between the two normals cancels the surface's curvature.
-        gaps = dots(scan.points - positions, unit_vectors(normals + scan.normals))
-        trust = conforming(dots(normals, scan.normals) + NOISY_NORMALS) * (nearest >= 0)
-        trust *= (self._say * bare[self.vertices])[nearest] * inlier_shares(gaps, tolerance) ** 2
-        used = np.flatnonzero(trust > 1e-3)
-        weights = (trust * samples.areas)[used]
+        residuals = dots(scan.points - positions, unit_vectors(normals + scan.normals))
+        robust = conforming(dots(normals, scan.normals) + NOISY_NORMALS) * (nearest >= 0)
+        robust *= (self._weights * skin[self.vertices])[nearest] * inlier_shares(
+            residuals, tolerance
+        ) ** 2
+        used = np.flatnonzero(robust > 1e-3)
+        weights = (robust * samples.areas)[used]
         return Correspondences(
-            self.basis, nearest[used], positions[used], normals[used], gaps[used], weights
+            self.basis, nearest[used], positions[used], normals[used], residuals[used], weights
         )
 
 
 def face_patch(space: ShapeSpace) -> Patch:
     regions, anatomy = space.model.regions, space.anatomy
     outer = regions["skin"] | (anatomy.normals[:, 2] > 0.2)
-    # Teeth and linings take up the samples that lie on them, but say little about the face.
+    # Teeth and linings take up the samples that lie on them, but tell little about the face.
     oral = regions["mouth_lining"] | ~(regions["skin"] | anatomy.eyes)
-    say = np.where(oral, 0.05, np.where(anatomy.eyes, _EYE_SAY, 1)) * ~regions["scalp"]
+    weights = np.where(oral, 0.05, np.where(anatomy.eyes, _EYE_WEIGHT, 1)) * ~regions["scalp"]
     fading = np.clip(1.6 - 2 * anatomy.from_face / _MARGIN, 0, 1)
-    return Patch(space, outer & (anatomy.from_face < _MARGIN), say * fading)
+    return Patch(space, outer & (anatomy.from_face < _MARGIN), weights * fading)
 
 
 def ear_patches(space: ShapeSpace) -> list[Patch]:
     """Matched only from the head, an ear would shrink onto the middle of the scan's."""
     ears = space.model.regions["ears"]
     inside = space.model.regions["skin"] & (space.anatomy.from_ears < _MARGIN)
-    return [Patch(space, inside, _EAR_SAY * ears)] if ears.any() else []
+    return [Patch(space, inside, _EAR_WEIGHT * ears)] if ears.any() else []

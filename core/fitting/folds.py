@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ints
-from ..geometry.mesh import area_normals, dots, lengths, unit_vectors
+from ..geometry.graph import EdgeGraph, adjacency
+from ..geometry.mesh import adjacent_triangles, area_normals, dots, unit_vectors
 from ..model.morphable import MorphableModel
 
 _FLAT, _FOLDED = 0.2, -0.3  # cosines between neighbouring triangles
@@ -17,19 +18,12 @@ class Folds:
     def __init__(self, model: MorphableModel) -> None:
         self._mean = model.mean
         visible = model.regions["exposed"] & model.regions["skin"]
-        self._triangles = model.triangles[visible[model.triangles].all(axis=1)]
-        sides = np.sort(self._triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1)
-        keys = sides[:, 0].astype(np.int64) << 32 | sides[:, 1]
-        order = np.argsort(keys)
-        shared = np.flatnonzero(np.diff(keys[order]) == 0)
-        self._pairs = np.stack([order[shared], order[shared + 1]]) // 3
+        self._triangles = model.triangles_in(visible)
+        self._pairs = adjacent_triangles(self._triangles)
         self._pairs = self._pairs[:, self._cosines(model.mean) > _FLAT]
-        starts, ends = model.triangles.ravel(), np.roll(model.triangles, 1, axis=1).ravel()
-        size = len(model.mean)
+        graph = EdgeGraph(model.mean, model.triangles)
         # Short edges are stiff: they fold under a change that long ones would not notice.
-        weights = 1 / (lengths(model.mean[starts] - model.mean[ends]) + 0.05) ** 2
-        links = sparse.csr_array((weights, (starts, ends)), (size, size))
-        self._links = links + links.T
+        self._links = adjacency(graph.edges, 1 / (graph.spans + 0.05) ** 2, len(model.mean))
 
     def find(self, head: Floats) -> Ints:
         """The vertices of the folded triangles."""

@@ -1,13 +1,18 @@
-"""Amberg et al.'s robust fit: a falling sequence of regularisation weights, coarse to fine."""
+"""Amberg et al.'s robust non-rigid ICP (iterative closest points), in a morphable model's space.
+
+Correspondences and Gauss-Newton steps alternate, while the regularisation weight falls.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..arrays import Floats
 from ..geometry.mesh import lengths
 from ..geometry.similarity import Similarity
+from ..model.landmarks import rows_of
 from ..scan.target import Target
 from .anchors import Anchors
 from .correspondences import Probes, ear_patches, face_patch
@@ -17,45 +22,59 @@ from .solver import Correspondences, State, step
 from .space import ALL_MODES, Modes, ShapeSpace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Level:
     """One step of the schedule.
 
-    theta: the prior's weight. tolerance: the gap in mm that halves a match's share.
-    settled, most: move on once the median vertex moves less than this, or after `most` steps.
+    theta: the regularisation weight. tolerance: the residual in mm that halves a match's share.
+    converged, iterations: move on once the median vertex moves less than this, or after so many.
     modes: how many identity and smooth modes may move.
-    lead: how much the sighted landmarks count, relative to the prior.
+    landmark_weight: of the detected landmarks, relative to `theta`.
     sparsity: how hard small blend shapes are driven to zero. Too much too early hides real ones.
     """
 
     theta: float
     tolerance: float
-    settled: float
-    most: int
+    converged: float
+    iterations: int
     modes: Modes = ALL_MODES
-    lead: float = 1.0
+    landmark_weight: float = 1.0
     sparsity: float = 2.0
 
 
 _FEW_MODES, _SOME_MODES, _MANY_MODES = (16, 6), (40, 20), (90, 56)
+_rough = partial(Level, modes=_FEW_MODES)
+_coarse = partial(Level, modes=_SOME_MODES, landmark_weight=10)
+_medium = partial(Level, modes=_MANY_MODES, iterations=2)
+_fine = partial(Level, landmark_weight=5)
+_reaching = partial(Level, modes=_SOME_MODES)
 _ROUGH = (
-    Level(60, 8, 0.8, 4, _FEW_MODES),
-    Level(12, 4, 0.4, 4, _FEW_MODES),
-    Level(4, 2.5, 0.3, 3, _FEW_MODES),
+    _rough(theta=60, tolerance=8, converged=0.8, iterations=4),
+    _rough(theta=12, tolerance=4, converged=0.4, iterations=4),
+    _rough(theta=4, tolerance=2.5, converged=0.3, iterations=3),
 )
-_COARSE = (Level(6, 5, 0.3, 2, _SOME_MODES, lead=10), Level(2, 3, 0.2, 2, _SOME_MODES, lead=10))
+_COARSE = (
+    _coarse(theta=6, tolerance=5, converged=0.3, iterations=2),
+    _coarse(theta=2, tolerance=3, converged=0.2, iterations=2),
+)
 _MEDIUM = (
-    Level(0.6, 2.5, 0.15, 2, _MANY_MODES, lead=6),
-    Level(0.3, 2, 0.1, 2, _MANY_MODES, lead=5, sparsity=6),
+    _medium(theta=0.6, tolerance=2.5, converged=0.15, landmark_weight=6),
+    _medium(theta=0.3, tolerance=2, converged=0.1, landmark_weight=5, sparsity=6),
 )
-_FINE = (Level(0.12, 1.5, 0.1, 1, lead=5, sparsity=6), Level(0.08, 1, 0.03, 3, lead=5, sparsity=14))
-_AGAIN = (Level(0.1, 2, 0.1, 2, lead=5, sparsity=10),)
+_FINE = (
+    _fine(theta=0.12, tolerance=1.5, converged=0.1, iterations=1, sparsity=6),
+    _fine(theta=0.08, tolerance=1, converged=0.03, iterations=3, sparsity=14),
+)
+_AGAIN = (_fine(theta=0.1, tolerance=2, converged=0.1, iterations=2, sparsity=10),)
 _REACHING = (
-    Level(30, 40, 0.5, 5, _SOME_MODES, lead=0.2),
-    Level(10, 25, 0.5, 4, _SOME_MODES, lead=0.5),
-    Level(5, 12, 0.3, 4, _SOME_MODES),
+    _reaching(theta=30, tolerance=40, converged=0.5, iterations=5, landmark_weight=0.2),
+    _reaching(theta=10, tolerance=25, converged=0.5, iterations=4, landmark_weight=0.5),
+    _reaching(theta=5, tolerance=12, converged=0.3, iterations=4),
 )
-_STIFF = (Level(3, 8, 0.2, 3), Level(2, 5, 0.2, 3))
+_STIFF = (
+    Level(theta=3, tolerance=8, converged=0.2, iterations=3),
+    Level(theta=2, tolerance=5, converged=0.2, iterations=3),
+)
 _FEW, _SAMPLES = 1200, 3500  # scan points matched to the face
 _EAR_SAMPLES = 400
 _REST = 0.5  # the weight of a match away from the face
@@ -67,17 +86,15 @@ Matcher = Callable[[State, Level], list[Correspondences]]
 class NonRigidICP:
     """Fits one model to any number of targets."""
 
-    def __init__(self, space: ShapeSpace, cover: Occlusion) -> None:
-        self.space, self._cover = space, cover
+    def __init__(self, space: ShapeSpace, occlusion: Occlusion) -> None:
+        self.space, self._occlusion = space, occlusion
         probes, from_face = space.anatomy.probes, space.anatomy.from_face
         self._rough = Probes(space, probes[from_face[probes] < 3][:300], _FEW_MODES)
         self._coarse = Probes(space, probes[:700], _SOME_MODES)
         self._rest = Probes(space, probes[from_face[probes] > 8])
         self._face, self._ears = face_patch(space), ear_patches(space)
         self._seams = Seams(space)
-        lower = (from_face[probes] < 3) & (
-            space.model.mean[probes, 1] < space.anatomy.mean_landmarks[62, 1]
-        )
+        lower = (from_face[probes] < 3) & (space.model.mean[probes, 1] < space.anatomy.bite_height)
         self._jaw = Probes(space, probes[lower][:200])
         self._jaw_open = _jaw_opening(space)
 
@@ -98,7 +115,7 @@ class NonRigidICP:
         state = self._approach(target, self._start(), anchors, neutral=neutral)
         on_scan = self._jaw.share_on(target, state, 1.5)
         if on_scan < _JAW_FOUND and not neutral:
-            # From a shut mouth, closest points never open the jaw, and the sightings can miss it.
+            # From a shut mouth, closest points never open the jaw, and the detections can miss it.
             others = [group.above_the_mouth() for group in anchors]
             opened = self._approach(target, self._start(gaping=True), others, neutral=False)
             if self._jaw.share_on(target, opened, 1.5) > on_scan + _JAW_BETTER:
@@ -128,31 +145,31 @@ class NonRigidICP:
         self, target: Target, state: State, anchors: list[Anchors], *, neutral: bool
     ) -> State:
         def coarse(state: State, level: Level) -> list[Correspondences]:
-            return [self._coarse.match(target, state, level.tolerance, self._cover.usually_bare)]
+            return [self._coarse.match(target, state, level.tolerance, self._occlusion.prior_mask)]
 
         state = self._descend(state, _COARSE, coarse, anchors, neutral=neutral)
-        match = self._matcher(target, state, _FEW, self._cover.perhaps_bare(target, state))
+        match = self._matcher(target, state, _FEW, self._occlusion.first_mask(target, state))
         return self._descend(state, _MEDIUM, match, anchors, neutral=neutral)
 
     def _start(self, gaping: bool = False) -> State:
         return State(Similarity(), self._jaw_open if gaping else np.zeros(self.space.size))
 
     def _matcher(
-        self, target: Target, state: State, count: int, bare: Floats | None = None
+        self, target: Target, state: State, count: int, skin: Floats | None = None
     ) -> Matcher:
         samples = self._face.choose(target, state, count)
         ears = [(ear, ear.choose(target, state, _EAR_SAMPLES)) for ear in self._ears]
-        mouth_shut = bare is None and self._seams.mouth_is_shut(target, state)
-        if bare is None:
-            bare = self._cover.bare(target, state)
-        off_face = _REST * bare
+        mouth_shut = skin is None and self._seams.mouth_is_shut(target, state)
+        if skin is None:
+            skin = self._occlusion.skin_mask(target, state)
+        off_face = _REST * skin
 
         def match(state: State, level: Level) -> list[Correspondences]:
             return [
-                self._face.match(samples, state, level.tolerance, bare),
-                *(ear.match(near, state, 2 * level.tolerance, bare) for ear, near in ears),
+                self._face.match(samples, state, level.tolerance, skin),
+                *(ear.match(near, state, 2 * level.tolerance, skin) for ear, near in ears),
                 self._rest.match(target, state, 2 * level.tolerance, off_face),
-                self._seams.pulls(state, mouth_shut=mouth_shut),
+                self._seams.correspondences(state, mouth_shut=mouth_shut),
             ]
 
         return match
@@ -169,13 +186,15 @@ class NonRigidICP:
         watched = self._rough.basis
         before = state.pose.apply(watched.positions(state.coefficients))
         for level in levels:
-            for _ in range(level.most):
-                lead = level.theta * level.lead
-                pulls = [group.pulls(state, lead, level.tolerance) for group in anchors]
+            for _ in range(level.iterations):
+                weight = level.theta * level.landmark_weight
+                anchored = [
+                    group.correspondences(state, weight, level.tolerance) for group in anchors
+                ]
                 state = step(
                     self.space,
                     state,
-                    match(state, level) + pulls,
+                    match(state, level) + anchored,
                     level.theta,
                     modes=level.modes,
                     sparsity=level.sparsity,
@@ -183,7 +202,7 @@ class NonRigidICP:
                 )
                 after = state.pose.apply(watched.positions(state.coefficients))
                 moved, before = np.median(lengths(after - before)), after
-                if moved < level.settled:
+                if moved < level.converged:
                     break
         return state
 
@@ -191,7 +210,7 @@ class NonRigidICP:
 def _jaw_opening(space: ShapeSpace) -> Floats:
     """Coefficients that drop the chin by _GAPE, with the expression that does so most."""
     coefficients = np.zeros(space.size)
-    drops = -space.anatomy.landmarks[8:9].on(space.model.expression)[:, 0, 1]
+    drops = -space.anatomy.landmarks[rows_of("chin")].on(space.model.expression)[:, 0, 1]
     if not space.model.signed_expressions:
         drops = drops * (drops == drops.max(initial=0))
     coefficients[space.expression] = _GAPE * drops / max(float(drops @ drops), 1.0)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, ramp
 from ..geometry.mesh import dots, unit_vectors, vertex_normals
 from ..geometry.points import neighbours, quick_tree
 from ..scan.target import Target
@@ -12,20 +12,20 @@ from .space import ShapeSpace
 
 _NEIGHBOURHOOD = 16.0
 _EAR_ZONE = 34.0
-# Each pair runs from covered to bare.
-_PARALLEL_SKIN = (0.945, 0.975)  # the mean cosine between the normals of head and scan
-_PARALLEL_EAR = (0.64, 0.74)
-_GAP = (7.0, 4.0)  # mm
-_BALD = (0.5, 0.7)  # the share of the scalp that looks bare
-_CLEAR_EAR = (0.35, 0.55)  # the share of an ear that has the scan near it
+# Each pair runs from skin to what occludes it.
+_PARALLEL_SKIN = (0.975, 0.945)  # the mean cosine between the normals of head and scan
+_PARALLEL_EAR = (0.74, 0.64)
+_GAP = (4.0, 7.0)  # mm
+_BALD = (0.7, 0.5)  # the share of the scalp that looks like skin
+_CLEAR_EAR = (0.55, 0.35)  # the share of an ear that has the scan near it
 _NEAR_EAR = 10.0
 
 
 class Occlusion:
     """Skin runs close and parallel to a fitted head over a wide patch. What covers it does not.
 
-    Each answer is (v,), from 0 where a vertex is covered to 1 where it is bare.
-    usually_bare: the answer before any fit, which leaves out the scalp and the ears.
+    Each skin mask is (v,), from 0 where a vertex is occluded to 1 where the scan shows its skin.
+    prior_mask: the mask before any fit, which leaves out the scalp and the ears.
     """
 
     def __init__(self, space: ShapeSpace) -> None:
@@ -40,27 +40,27 @@ class Occlusion:
         self._of_vertices = neighbours(quick_tree(places), model.mean, 3, eps=0.5)[1]
         self._not_scalp = ~model.regions["scalp"]
         by_ears = anatomy.from_ears < _EAR_ZONE
-        inland = _between(anatomy.from_ears, (_EAR_ZONE - 12, _EAR_ZONE))
-        self._on_face = _between(anatomy.from_face, (6, 0)) * inland * self._not_scalp
+        inland = ramp(anatomy.from_ears, _EAR_ZONE, _EAR_ZONE - 12)
+        self._on_face = ramp(anatomy.from_face, 0, 6) * inland * self._not_scalp
         self._ear_zones = [by_ears & (side * model.mean[:, 0] > 0) for side in (-1, 1)]
-        self.usually_bare = (self._not_scalp & ~by_ears).astype(np.float32)
+        self.prior_mask = (self._not_scalp & ~by_ears).astype(np.float32)
 
-    def perhaps_bare(self, target: Target, state: State) -> Floats:
+    def first_mask(self, target: Target, state: State) -> Floats:
         """After a fit to the face alone: adds each ear that no long hair hangs over."""
         over, gaps, _ = self._look(target, state)
         return self._not_scalp * self._clear_ears(over, gaps)
 
-    def bare(self, target: Target, state: State) -> Floats:
-        """After a fit to all that is perhaps bare."""
+    def skin_mask(self, target: Target, state: State) -> Floats:
+        """After a fit to all that `first_mask` allows."""
         over, gaps, facing = self._look(target, state)
         counts = self._near @ over + 1e-3
         mean_facing, mean_gaps = (self._near @ (over * x) / counts for x in (facing, gaps))
-        skin = _between(mean_facing, _PARALLEL_SKIN) * _between(mean_gaps, _GAP)
-        bare = np.where(self._ears, _between(mean_facing, _PARALLEL_EAR), skin)
+        smooth = ramp(mean_facing, *_PARALLEL_SKIN) * ramp(mean_gaps, *_GAP)
+        skin = np.where(self._ears, ramp(mean_facing, *_PARALLEL_EAR), smooth)
         # One smooth patch of hair looks like skin, so the scalp counts only as a whole.
         scalp = self._scalp & over
-        bare[self._scalp] *= _between(bare[scalp].sum() / (scalp.sum() + 5), _BALD)
-        off_face: Floats = bare[self._of_vertices].mean(axis=1) * self._clear_ears(over, gaps)
+        skin[self._scalp] *= ramp(skin[scalp].sum() / (scalp.sum() + 5), *_BALD)
+        off_face: Floats = skin[self._of_vertices].mean(axis=1) * self._clear_ears(over, gaps)
         return np.maximum(off_face, self._on_face)
 
     def _look(self, target: Target, state: State) -> tuple[Mask, Floats, Floats]:
@@ -77,11 +77,5 @@ class Occlusion:
         clear = np.ones(len(self._on_face))
         for zone in self._ear_zones:
             ear = zone[self._probes] & self._ears & over
-            clear[zone] = _between(
-                (np.sum(gaps[ear] < _NEAR_EAR) + 3) / (ear.sum() + 3), _CLEAR_EAR
-            )
+            clear[zone] = ramp((np.sum(gaps[ear] < _NEAR_EAR) + 3) / (ear.sum() + 3), *_CLEAR_EAR)
         return clear
-
-
-def _between(values: Floats, ends: tuple[float, float]) -> Floats:
-    return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)

@@ -14,7 +14,6 @@ from ..geometry.mesh import area_normals, dots, lengths, sum_by, unit_vectors
 from ..geometry.points import quick_tree
 from ..geometry.surface_points import SurfacePoints
 from ..scan.sampling import Samples
-from ..settings import Settings
 from .contacts import Contacts
 from .correspondences import NOISY_NORMALS, closest_compatible, conforming, inlier_shares
 from .folds import Folds
@@ -22,11 +21,11 @@ from .membrane import Membrane
 from .space import ShapeSpace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Round:
     """One solve, on one sample in `stride`.
 
-    tolerance: the gap in mm that halves a match's share.
+    tolerance: the residual in mm that halves a match's share.
     reach: the distance over which the displacement is smoothed, in multiples of the finest.
     """
 
@@ -35,9 +34,13 @@ class Round:
     reach: float
 
 
-ROUNDS = (Round(7, 2.5, 5), Round(4, 1.5, 2.2), Round(1, 1.2, 1))
-QUICK_ROUNDS = (Round(5, 2.0, 1.5),)
-_HAIR_ROUNDS = (Round(7, 3, 12), Round(7, 3, 7))
+ROUNDS = (
+    Round(stride=7, tolerance=2.5, reach=5),
+    Round(stride=4, tolerance=1.5, reach=2.2),
+    Round(stride=1, tolerance=1.2, reach=1),
+)
+QUICK_ROUNDS = (Round(stride=5, tolerance=2.0, reach=1.5),)
+_HAIR_ROUNDS = (Round(stride=7, tolerance=3, reach=12), Round(stride=7, tolerance=3, reach=7))
 _SMOOTHEST, _FINEST = 4.0, 0.25  # mm: the finest reach at no detail and at full detail
 _HAIR_SLACK = 12.0
 _LEANING = 0.1
@@ -52,7 +55,7 @@ class Matches:
     spots: SurfacePoints
 
 
-class Deformer:
+class PoissonDeformer:
     def __init__(self, space: ShapeSpace) -> None:
         model, anatomy = space.model, space.anatomy
         regions = model.regions
@@ -61,7 +64,7 @@ class Deformer:
         self._contacts, self._folds = Contacts(space), Folds(model)
         self._scalp = regions["scalp"]
         outer = regions["skin"] | (anatomy.normals[:, 2] > 0.2)
-        self._triangles = model.triangles[outer[model.triangles].all(axis=1)]
+        self._triangles = model.triangles_in(outer)
         off_face = np.clip(anatomy.from_face / 20, 0, 1)
         # Scanners blur the ears' thin folds, and following that closely would crumple them.
         softness = np.where(regions["ears"], 0.12, 1 - 0.6 * off_face)
@@ -72,33 +75,37 @@ class Deformer:
         self,
         fitted: Floats,
         samples: Samples,
-        bare: Floats,
+        skin: Floats,
         pins: tuple[SurfacePoints, Floats],
-        settings: Settings,
         rounds: tuple[Round, ...],
+        *,
+        detail: float,
+        follow_hair: bool,
     ) -> Floats:
         """The head (v, 3) drawn from `fitted` onto `samples` and `pins`, all in the head frame.
 
-        `bare` (v,) says how far the scan shows skin at each vertex.
+        `skin` (v,) is the skin mask.
         """
         membrane = self._membrane
-        stiffness = membrane.stiffness(fitted)
-        finest = _SMOOTHEST * (_FINEST / _SMOOTHEST) ** settings.detail
-        hair = self._scalp & settings.follow_hair
-        slack, bare = np.where(hair, _HAIR_SLACK, self._slack), np.maximum(bare, hair)
+        laplacian = membrane.laplacian(fitted)
+        finest = _SMOOTHEST * (_FINEST / _SMOOTHEST) ** detail
+        hair = self._scalp & follow_hair
+        slack, skin = np.where(hair, _HAIR_SLACK, self._slack), np.maximum(skin, hair)
         moves, head = np.zeros((membrane.size, 3), np.float32), fitted
-        for stage in (_HAIR_ROUNDS if settings.follow_hair else ()) + rounds:
+        for stage in (_HAIR_ROUNDS if follow_hair else ()) + rounds:
             chosen = samples[np.arange(len(samples) // stage.stride)]
             matches = self._matches(head, chosen, 3 * stage.tolerance * float(slack.max()))
             corner = matches.spots.corners[:, 0]
-            gaps, normals, weights = self._gaps(head, matches, stage.tolerance * slack[corner])
-            say = np.maximum(bare[corner], _LEANING * self._leans_in[corner] * (gaps < 0))
+            residuals, normals, weights = self._residuals(
+                head, matches, stage.tolerance * slack[corner]
+            )
+            on_skin = np.maximum(skin[corner], _LEANING * self._leans_in[corner] * (residuals < 0))
             smoothing = max(stage.reach * finest, stage.reach - 1)
-            weights *= say * self._follows[corner] * stage.stride / smoothing**2
-            loads = self._spread(matches.spots, gaps[:, None] * normals, weights)
+            weights *= on_skin * self._follows[corner] * stage.stride / smoothing**2
+            loads = self._spread(matches.spots, residuals[:, None] * normals, weights)
             loads += self._pin_loads(head, *pins)
-            pulls = loads[:, :1] * moves + loads[:, 1:]
-            moves = membrane.solve(stiffness, loads[:, 0], pulls, moves)
+            forces = loads[:, :1] * moves + loads[:, 1:]
+            moves = membrane.solve(laplacian, loads[:, 0], forces, moves)
             head = fitted + moves.take(membrane.nodes, axis=0)
         return self._folds.smooth_out(self._contacts.resolve(head))
 
@@ -117,19 +124,19 @@ class Deformer:
         weights = closest_in_triangles(samples.points, corners.take(triangles, axis=0))
         return Matches(samples, SurfacePoints(self._triangles[triangles], weights))
 
-    def _gaps(
+    def _residuals(
         self, head: Floats, matches: Matches, tolerances: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """How far each sample lies outside the head, along which normal, and its robust weight."""
         normals = unit_vectors(area_normals(head, matches.spots.corners))
         spokes = matches.samples.points - matches.spots.on(head)
-        gaps = dots(spokes, normals)
-        trust = conforming(dots(normals, matches.samples.normals) + NOISY_NORMALS)
-        distances = np.maximum(np.abs(gaps), lengths(spokes) - 1.5)
+        residuals = dots(spokes, normals)
+        facing = conforming(dots(normals, matches.samples.normals) + NOISY_NORMALS)
+        distances = np.maximum(np.abs(residuals), lengths(spokes) - 1.5)
         return (
-            gaps,
+            residuals,
             normals,
-            matches.samples.areas * trust * inlier_shares(distances, tolerances) ** 2,
+            matches.samples.areas * facing * inlier_shares(distances, tolerances) ** 2,
         )
 
     def _spread(self, spots: SurfacePoints, moves: Floats, weights: Floats) -> Floats:

@@ -1,11 +1,12 @@
-"""From the finder's guesses to one checked pose."""
+"""From the finder's guesses, or from pins, to one checked pose."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Floats
 from ..detection.finder import KEY_POINTS, FinderNetwork, Guess, guesses_by_size
+from ..doubts import Doubt
 from ..errors import NO_FACE, NoFaceError
 from ..geometry.mesh import lengths
 from ..geometry.similarity import Similarity, fit_similarity
@@ -21,9 +22,18 @@ _MOST_DOUBTFUL_CHECKS = 14
 _SURE, _CONVINCING, _PLAUSIBLE = 0.62, 0.57, 0.44  # a candidate's score
 _USUAL_SIZE_ERROR = 0.15
 _PIN_SPAN = 30.0  # mm
-_SEVERAL_FACES = "The mesh shows more than one face, and one was chosen. Crop away the others."
-_UNLIKE_A_FACE = "Only part of a face was recognised. Check the pose and the landmarks."
-DOUBTS = (_SEVERAL_FACES, _UNLIKE_A_FACE)
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Where a face is in a scan.
+
+    likeness: how like a face the search found it, up to about 1; 1 if there was no search.
+    """
+
+    target: Target
+    likeness: float = 1.0
+    doubts: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,41 +45,41 @@ class Candidate:
     score: float
 
 
-def locate_face(sampler: Sampler, network: FinderNetwork, fitter: NonRigidICP) -> Target:
-    """The scan round the likeliest face."""
+def face_at(sampler: Sampler, to_scan: Similarity) -> Face:
+    return Face(prepare_target(sampler, to_scan))
+
+
+def search(sampler: Sampler, network: FinderNetwork, icp: NonRigidICP) -> Face:
+    """The likeliest face. Raises NoFaceError if there is none."""
     checked: list[Candidate] = []
     doubtful: list[Guess] = []
     for guesses in guesses_by_size(sampler, network):
-        checked += [check(sampler, g, fitter) for g in guesses if g.odds > _PROMISING_ODDS]
+        checked += [check(sampler, g, icp) for g in guesses if g.odds > _PROMISING_ODDS]
         doubtful += [g for g in guesses if g.odds <= _PROMISING_ODDS]
         if any(candidate.score > _SURE for candidate in checked):
             break
     else:
         doubtful.sort(key=lambda guess: -guess.odds)
-        checked += [check(sampler, guess, fitter) for guess in doubtful[:_MOST_DOUBTFUL_CHECKS]]
+        checked += [check(sampler, guess, icp) for guess in doubtful[:_MOST_DOUBTFUL_CHECKS]]
     best = max(checked, key=lambda candidate: candidate.score, default=None)
     if best is None or best.score < _PLAUSIBLE:
         raise NoFaceError(NO_FACE)
     if best.score < _CONVINCING:
         # A shut mouth covers little of a wide laugh. Opening it gains nothing on a lump.
-        laughing = check(sampler, best.guess, fitter, gaping=True)
+        laughing = check(sampler, best.guess, icp, gaping=True)
         best = max(best, laughing, key=lambda candidate: candidate.score)
     to_head = best.to_scan.inverse()
     others = [c for c in checked if lengths(to_head.apply(c.to_scan.translation)) > 120]
-    if any(candidate.score > _SURE for candidate in others):
-        doubt = _SEVERAL_FACES
-    else:
-        doubt = _UNLIKE_A_FACE if best.score < _CONVINCING else ""
-    return replace(prepare_target(sampler, best.to_scan), likeness=best.score, doubt=doubt)
+    doubts = [Doubt("second_face")] * any(candidate.score > _SURE for candidate in others)
+    doubts += [Doubt("partial_face")] * (best.score < _CONVINCING)
+    return Face(prepare_target(sampler, best.to_scan), best.score, tuple(doubts))
 
 
-def check(
-    sampler: Sampler, guess: Guess, fitter: NonRigidICP, *, gaping: bool = False
-) -> Candidate:
-    to_scan = fit_similarity(fitter.space.anatomy.mean_landmarks[KEY_POINTS], guess.key_points)
+def check(sampler: Sampler, guess: Guess, icp: NonRigidICP, *, gaping: bool = False) -> Candidate:
+    to_scan = fit_similarity(icp.space.anatomy.mean_landmarks[KEY_POINTS], guess.key_points)
     if (target := glimpse(sampler, to_scan)) is None:
         return Candidate(guess, to_scan, 0)
-    state, cover = fitter.rough(target, [], gaping=gaping)
+    state, cover = icp.rough(target, [], gaping=gaping)
     drift = max(abs(np.log(state.pose.scale)) - _USUAL_SIZE_ERROR, 0)
     score = cover - drift + _ODDS_WEIGHT * np.clip(guess.odds, -3, 8)
     return Candidate(guess, to_scan @ state.pose, float(score))
@@ -83,12 +93,10 @@ def fix_a_pose(on_model: Floats, on_scan: Floats) -> bool:
     return bool(model[0] > _PIN_SPAN and model[1] > _PIN_SPAN / 3 and scan[1] > 0.05 * scan[0])
 
 
-def pose_from_pins(
-    sampler: Sampler, pinned: Basis, points: Floats, fitter: NonRigidICP
-) -> Similarity:
-    """The map from the head frame to the scan, from `points` (n, 3) and the surface round them."""
+def face_from_pins(sampler: Sampler, pinned: Basis, points: Floats, icp: NonRigidICP) -> Face:
+    """The face whose `pinned` spots lie at `points` (n, 3), posed by the surface round them too."""
     to_scan = fit_similarity(pinned.mean, points)
-    if (target := glimpse(sampler, to_scan)) is None:
-        return to_scan
-    anchors = Anchors(pinned, to_scan.inverse().apply(points), np.ones(len(points)))
-    return to_scan @ fitter.rough(target, [anchors])[0].pose
+    if (target := glimpse(sampler, to_scan)) is not None:
+        anchors = Anchors(pinned, to_scan.inverse().apply(points), np.ones(len(points)))
+        to_scan = to_scan @ icp.rough(target, [anchors])[0].pose
+    return face_at(sampler, to_scan)

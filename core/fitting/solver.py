@@ -28,7 +28,7 @@ class State:
 
 @dataclass(frozen=True, eq=False)
 class Correspondences:
-    """Each of `spots`, now at `positions`, should move by `gaps` along `directions`.
+    """Each of `spots`, now at `positions`, should move by `residuals` along `directions`.
 
     All are in the head frame. Without positions, the pose has no part in the move.
     """
@@ -37,29 +37,29 @@ class Correspondences:
     spots: Ints
     positions: Floats | None
     directions: Floats
-    gaps: Floats
+    residuals: Floats
     weights: Floats
 
 
 def step(
     space: ShapeSpace,
     state: State,
-    pulls: list[Correspondences],
+    groups: list[Correspondences],
     theta: float,
     *,
     modes: Modes = ALL_MODES,
     sparsity: float = 0,
     neutral: bool,
 ) -> State:
-    """Minimise the weighted squared gaps plus `theta` times the prior, to first order.
+    """Minimise the weighted squared residuals plus `theta` times the prior, to first order.
 
     `sparsity` weighs a logarithmic penalty that drives small blend shapes to zero.
-    Only the leading `modes` move, and every pull's basis must hold them.
+    Only the leading `modes` move, and every group's basis must hold them.
     """
     columns = space.columns(modes)
     if neutral:
         columns = columns[columns < space.expression.start]
-    system = np.vstack([_rows(pull, modes, neutral) for pull in pulls])
+    system = np.vstack([_rows(group, modes, neutral) for group in groups])
     products = (system.T @ system).astype(float)
     hessian, gradient = products[:-1, :-1], products[-1, :-1]
     now = state.coefficients[columns]
@@ -79,16 +79,18 @@ def step(
     return State(state.pose @ Similarity(turn, growth, change[:3]), coefficients)
 
 
-def _rows(pull: Correspondences, modes: Modes, neutral: bool) -> Floats:
-    """The weighted Jacobian for the pose and the coefficients, then the weighted gaps."""
-    root = np.sqrt(pull.weights).astype(np.float32)[:, None]
-    directions = root * pull.directions.astype(np.float32)
+def _rows(group: Correspondences, modes: Modes, neutral: bool) -> Floats:
+    """The weighted Jacobian for the pose and the coefficients, then the weighted residuals."""
+    root = np.sqrt(group.weights).astype(np.float32)[:, None]
+    directions = root * group.directions.astype(np.float32)
     pose = [np.zeros((len(root), _POSE), np.float32)]
-    if pull.positions is not None:
-        arms = pull.positions.astype(np.float32) / _LEVER
+    if group.positions is not None:
+        arms = group.positions.astype(np.float32) / _LEVER
         pose = [directions, np.cross(arms, directions), dots(arms, directions)[:, None]]
-    slopes = pull.basis.slopes(pull.spots, directions, modes)[: -1 if neutral else None]
-    return np.concatenate([*pose, *slopes, root * pull.gaps[:, None]], axis=1, dtype=np.float32)
+    jacobian = group.basis.jacobian(group.spots, directions, modes)[: -1 if neutral else None]
+    return np.concatenate(
+        [*pose, *jacobian, root * group.residuals[:, None]], axis=1, dtype=np.float32
+    )
 
 
 def _solve(hessian: Floats, gradient: Floats, bounded: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Basis:
         )
         return self.mean + moves.reshape(-1, 3) + self.smooth @ own[k:e].reshape(3, -1).T
 
-    def slopes(self, spots: Ints, directions: Floats, modes: Modes) -> list[Floats]:
+    def jacobian(self, spots: Ints, directions: Floats, modes: Modes) -> list[Floats]:
         """Blocks of columns: how far each coefficient moves `spots` along `directions` (n, 3)."""
         smooth = self.smooth[spots, : modes[1]]
         return [

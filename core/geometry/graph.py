@@ -1,4 +1,4 @@
-"""A mesh as a graph of edges: distances along it, its pieces, and filling in values."""
+"""A mesh as a graph of edges: its Laplacian, distances along it, and its pieces."""
 
 from functools import cached_property
 
@@ -8,55 +8,75 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.sparse.linalg import splu
 
 from ..arrays import Floats, Ints, Mask
-from .mesh import lengths, unique_edges
+from .mesh import area_normals, dots, lengths, unique_edges
 
 
-def fade(values: Floats, full: float, none: float) -> Floats:
-    """1 at `full`, 0 at `none`, and a smooth step between."""
-    share: Floats = np.clip((values - none) / (full - none), 0, 1)
-    step: Floats = share * share * (3 - 2 * share)
-    return step
+def adjacency(edges: Ints, weights: Floats, size: int) -> sparse.csr_array:
+    """The symmetric matrix of `edges` (e, 2). The weights of a repeated edge add up."""
+    first, second = edges.T.astype(np.int32)  # csgraph takes no wider index
+    ends = np.r_[first, second], np.r_[second, first]
+    return sparse.csr_array((np.r_[weights, weights], ends), (size, size))
 
 
-def in_box(points: Floats, around: Floats, margin: float) -> Mask:
-    """Which `points` (n, 3) are within `margin` of the box round the points `around` (..., 3)."""
-    corners = around.reshape(-1, 3)
-    low, high = corners.min(axis=0) - margin, corners.max(axis=0) + margin
-    inside: Mask = np.logical_and.reduce(((points > low) & (points < high)).T)
-    return inside
+def laplacian(links: sparse.csr_array) -> sparse.csr_array:
+    """The positive semi-definite Laplacian of an adjacency matrix."""
+    return sparse.csr_array(sparse.diags_array(links.sum(axis=1)) - links)
 
 
-def touching(triangles: Ints, vertices: Mask) -> Ints:
-    """The triangles that have any of these vertices."""
-    first, second, third = triangles.T
-    found: Ints = triangles[vertices[first] | vertices[second] | vertices[third]]
-    return found
+def cotangent_edges(vertices: Floats, triangles: Ints) -> tuple[Ints, Floats]:
+    """Each side of each triangle, weighted by the opposite angle; clipped to stay positive."""
+    corners = vertices[triangles]
+    cosines = dots(np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners)
+    cotangents = cosines / np.maximum(lengths(area_normals(vertices, triangles)), 1e-9)[:, None]
+    sides = np.stack([np.roll(triangles, -1, axis=1), np.roll(triangles, 1, axis=1)], axis=-1)
+    return sides.reshape(-1, 2), np.clip(cotangents.ravel() / 2, 0.03, 10)
 
 
 class EdgeGraph:
-    """The edges of `triangles` (m, 3) over `vertices` (n, 3) in millimetres."""
+    """The `edges` (e, 2) of triangles over `vertices` (n, 3) in millimetres, and their `spans`."""
 
     def __init__(self, vertices: Floats, triangles: Ints) -> None:
         self.vertices = vertices
         self.edges = unique_edges(triangles)
         first, second = self.edges.T
-        spans = np.maximum(lengths(vertices[first] - vertices[second]), 1e-3).astype(float)
-        ends = np.r_[first, second].astype(np.int32), np.r_[second, first].astype(np.int32)
-        self._spans = sparse.csr_matrix((np.r_[spans, spans], ends), (len(vertices),) * 2)
+        self.spans = np.maximum(lengths(vertices[first] - vertices[second]), 1e-3).astype(float)
+        self._links = adjacency(self.edges, self.spans, len(vertices))
 
     @cached_property
     def pieces(self) -> Ints:
         """A number (n,) shared by vertices that are connected."""
-        labels: Ints = connected_components(self._spans, directed=False)[1]
+        labels: Ints = connected_components(self._links, directed=False)[1]
         return labels
 
-    def distances(self, seeds: Mask, limit: float) -> Floats:
+    def pieces_of(self, chosen: Mask) -> Ints:
+        """The same among the `chosen` vertices; every other one is a piece alone."""
+        inside = chosen[self.edges].all(axis=1)
+        links = adjacency(self.edges[inside], self.spans[inside], len(chosen))
+        labels: Ints = connected_components(links, directed=False)[1]
+        return labels
+
+    def joined_to(self, seeds: Ints, chosen: Mask) -> Mask:
+        """The pieces of `chosen` that hold one of the `seeds` vertices."""
+        labels = self.pieces_of(chosen)
+        return chosen & np.isin(labels, labels[seeds])
+
+    def distances(self, seeds: Mask, limit: float = np.inf) -> Floats:
         """How far (n,) each vertex is from the seeds along edges, at most `limit`."""
         if not seeds.any():
             return np.full(len(seeds), limit)
-        found = dijkstra(self._spans, indices=np.flatnonzero(seeds), limit=limit, min_only=True)
+        found = dijkstra(self._links, indices=np.flatnonzero(seeds), limit=limit, min_only=True)
         capped: Floats = np.minimum(found, limit)
         return capped
+
+    def path(self, stops: Ints) -> Mask:
+        """The vertices (n,) on the shortest way along edges through `stops`."""
+        before = dijkstra(self._links, indices=stops[:-1], return_predecessors=True)[1]
+        on_path = np.zeros(len(self.vertices), bool)
+        on_path[stops] = True
+        for row, vertex in zip(before, stops[1:], strict=True):
+            while (vertex := row[vertex]) >= 0:
+                on_path[vertex] = True
+        return on_path
 
     def fill(self, values: Floats, known: Mask) -> Floats:
         """Overwrite `values` (n, d) with their smoothest continuation wherever they are not known.
@@ -65,10 +85,12 @@ class EdgeGraph:
         """
         free = np.flatnonzero(~known & np.isin(self.pieces, self.pieces[known]))
         if len(free):
-            pulls = self._spans[free]
-            pulls.data = 1 / pulls.data
-            system = sparse.diags(np.asarray(pulls.sum(axis=1)).ravel()) - pulls[:, free]
-            solver = splu(system.tocsc(), "COLAMD", 0, options={"SymmetricMode": True})
-            rim = np.unique(pulls.indices[known[pulls.indices]])
-            values[free] = solver.solve(pulls[:, rim] @ values[rim])
+            rows = self._laplacian[free]
+            solver = splu(rows[:, free].tocsc(), "COLAMD", 0, options={"SymmetricMode": True})
+            rim = np.unique(rows.indices[known[rows.indices]])
+            values[free] = solver.solve(-(rows[:, rim] @ values[rim]))
         return values
+
+    @cached_property
+    def _laplacian(self) -> sparse.csr_array:
+        return laplacian(self._links.power(-1))

@@ -49,10 +49,45 @@ def fan_triangles(sizes: Ints, corners: Ints) -> Ints:
     return np.column_stack([corners[first], corners[first + step + 1], corners[first + step + 2]])
 
 
+def triangles_within(triangles: Ints, vertices: Mask) -> Ints:
+    """The triangles that have only these vertices."""
+    first, second, third = triangles.T
+    found: Ints = triangles[vertices[first] & vertices[second] & vertices[third]]
+    return found
+
+
+def triangles_touching(triangles: Ints, vertices: Mask) -> Ints:
+    """The triangles that have any of these vertices."""
+    first, second, third = triangles.T
+    found: Ints = triangles[vertices[first] | vertices[second] | vertices[third]]
+    return found
+
+
 def unique_edges(triangles: Ints) -> Ints:
     """Each edge (e, 2) once, lower vertex first."""
+    return _edges_of(np.unique(_side_keys(triangles)))
+
+
+def boundary_edges(triangles: Ints) -> Ints:
+    """The edges (e, 2) that only one triangle has."""
+    keys, uses = np.unique(_side_keys(triangles), return_counts=True)
+    return _edges_of(keys[uses == 1])
+
+
+def adjacent_triangles(triangles: Ints) -> Ints:
+    """Pairs (2, n) of triangles that share an edge."""
+    keys = _side_keys(triangles)
+    order = np.argsort(keys)
+    shared = np.flatnonzero(np.diff(keys[order]) == 0)
+    return np.stack([order[shared], order[shared + 1]]) // 3
+
+
+def _side_keys(triangles: Ints) -> Ints:
     pairs = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1).astype(np.int64)
-    keys = np.unique(pairs[:, 0] << 32 | pairs[:, 1])
+    return pairs[:, 0] << 32 | pairs[:, 1]
+
+
+def _edges_of(keys: Ints) -> Ints:
     return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
 
 

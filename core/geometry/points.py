@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from .mesh import dots, sum_by, unit_vectors
 
 
@@ -18,6 +18,23 @@ def neighbours(
     """Distances and indices, both (n, count). Past `reach` they are inf and the tree's size."""
     distances, indices = tree.query(points, count, eps=eps, distance_upper_bound=reach)
     return np.reshape(distances, (-1, count)), np.reshape(indices, (-1, count))
+
+
+def in_box(points: Floats, around: Floats, margin: float) -> Mask:
+    """Which `points` (n, 3) are within `margin` of the box round the points `around` (..., 3)."""
+    corners = around.reshape(-1, 3)
+    low, high = corners.min(axis=0) - margin, corners.max(axis=0) + margin
+    inside: Mask = np.logical_and.reduce(((points > low) & (points < high)).T)
+    return inside
+
+
+def sphere_centre(points: Floats) -> Floats:
+    """The centre of the least-squares sphere through `points` (n, 3)."""
+    middle = points.mean(axis=0)
+    spokes = (points - middle).astype(float)
+    system = np.column_stack([2 * spokes, np.ones(len(points))])
+    centre: Floats = middle + np.linalg.lstsq(system, dots(spokes, spokes), rcond=None)[0][:3]
+    return centre
 
 
 def voxel_means(points: Floats, size: float) -> Floats:

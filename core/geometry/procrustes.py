@@ -1,24 +1,16 @@
-"""Aligning many shapes at once, and their principal components."""
-
-from dataclasses import dataclass
+"""Generalised Procrustes analysis: aligning many shapes at once."""
 
 import numpy as np
 
-from ..analysis.heads import centroid_size
 from ..arrays import Floats, Ints
+from .similarity import best_rotations
 
-_BLOCK = 4096
 
-
-def best_rotations(products: Floats) -> Floats:
-    """Rotations R (..., 3, 3) that bring `source @ R` nearest `target`, never by a mirror.
-
-    `products` (..., 3, 3) is `source.T @ target` for centred points.
-    """
-    left, _, right = np.linalg.svd(products)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    rotations: Floats = left @ right
-    return rotations
+def centroid_size(points: Floats) -> Floats:
+    """The root of the summed squared distances from the centroid, for points (..., n, 3)."""
+    spokes = points - points.mean(axis=-2, keepdims=True, dtype=float)
+    sizes: Floats = np.sqrt(np.einsum("...nd,...nd->...", spokes, spokes))
+    return sizes
 
 
 def superimpose(shapes: Floats, upright: Floats, basis: Ints) -> Floats:
@@ -42,46 +34,3 @@ def superimpose(shapes: Floats, upright: Floats, basis: Ints) -> Floats:
         if centroid_size(target - previous) < 1e-6:
             break
     return sizes
-
-
-@dataclass(frozen=True, eq=False)
-class Components:
-    """`scores` (n, k) of each shape on each principal component, and their `variances` (k,)."""
-
-    scores: Floats
-    variances: Floats
-
-    @property
-    def shares(self) -> Floats:
-        """The part (k,) of the total variance that each component explains."""
-        shares: Floats = self.variances / self.variances.sum()
-        return shares
-
-
-def principal_components(shapes: Floats, basis: Ints) -> Components:
-    """PCA of the points that `basis` chooses from aligned `shapes` (n, p, 3) of size 1.
-
-    Works on the smaller of the two Gram matrices, without a second copy of a large study.
-    """
-    count = len(shapes)
-
-    def centred(points: Ints) -> Floats:
-        block = shapes[:, points].reshape(count, -1).astype(float)
-        block -= block.mean(axis=0)
-        return block
-
-    if 3 * len(basis) < count:
-        vectors, strengths, _ = np.linalg.svd(centred(basis), full_matrices=False)
-        squares = strengths**2
-    else:
-        gram = np.zeros((count, count))
-        for start in range(0, len(basis), _BLOCK):
-            block = centred(basis[start : start + _BLOCK])
-            gram += block @ block.T
-        squares, vectors = (part[..., ::-1] for part in np.linalg.eigh(gram))
-    variances = squares / max(count - 1, 1)
-    above_rounding = variances > 1e-12
-    scores = vectors[:, above_rounding] * np.sqrt(squares[above_rounding])
-    # An eigenvector's sign is arbitrary: fix it, so that every machine gives the same scores.
-    scores *= np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(scores.shape[1])])
-    return Components(scores, variances[above_rounding])

@@ -137,11 +137,24 @@ def _covered(coordinates: Floats, count: int) -> tuple[Ints, Ints]:
     return first, np.maximum(last - first + 1, 0)
 
 
+def z_buffer(pixels: Ints, depth: Floats, size: int, background: float = -np.inf) -> Floats:
+    """The greatest `depth` (n,) at each of `size` flat pixels."""
+    nearest = np.full(size, background, depth.dtype)
+    np.maximum.at(nearest, pixels, depth)
+    return nearest
+
+
+def foremost(pixels: Ints, depth: Floats, size: int) -> Ints:
+    """Which entry has the greatest depth at each of `size` flat pixels; -1 where there is none."""
+    winners = np.full(size, -1)
+    in_front = np.flatnonzero(z_buffer(pixels, depth, size).take(pixels) == depth)
+    winners[pixels[in_front]] = in_front
+    return winners
+
+
 def nearest_of(pixels: Ints, depth: Floats) -> Ints:
-    """For each pixel that occurs, in rising order, which of its entries has the greatest depth."""
-    winners = np.full(pixels.max(initial=0) + 1, -1)
-    order = np.argsort(depth)
-    winners[pixels[order]] = order  # the last assignment stands
+    """The foremost entry of each pixel that occurs, in rising order."""
+    winners = foremost(pixels, depth, int(pixels.max(initial=0)) + 1)
     return winners[winners >= 0]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Floats
+from .mesh import lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,26 @@ def fit_similarity(
     shares = shares / shares.sum()
     source_centre, target_centre = shares @ source, shares @ target
     spokes = source - source_centre
-    left, strengths, right = np.linalg.svd((target - target_centre).T @ (shares[:, None] * spokes))
-    signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
-    rotation = (left * signs) @ right
-    scale = float(strengths @ signs / (shares @ (spokes**2).sum(axis=1))) if scaling else 1.0
+    products = (shares[:, None] * spokes).T @ (target - target_centre)
+    rotation = best_rotations(products).T
+    spread = shares @ (spokes**2).sum(axis=1)
+    scale = float(np.sum(rotation.T * products) / spread) if scaling else 1.0
     return Similarity(rotation, scale, target_centre - scale * rotation @ source_centre)
+
+
+def best_rotations(products: Floats) -> Floats:
+    """Rotations R (..., 3, 3) that bring `source @ R` nearest `target`, never by a mirror.
+
+    `products` (..., 3, 3) is `source.T @ target` for centred points.
+    """
+    left, _, right = np.linalg.svd(products)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    rotations: Floats = left @ right
+    return rotations
+
+
+def misfit(reference: Floats, points: Floats) -> float:
+    """The mean distance, in the units of `reference`, left once `points` are laid on it."""
+    return float(
+        lengths(fit_similarity(reference, points).inverse().apply(points) - reference).mean()
+    )

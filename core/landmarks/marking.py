@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..errors import HeadfitError
 from ..geometry.closest import ClosestPoints
+from ..geometry.mesh import triangles_touching
 from ..geometry.surface_points import SurfacePoints
 from ..model.landmarks import LandmarkSet
 from ..model.morphable import MorphableModel
@@ -37,7 +38,7 @@ def mark_points(
     labels = distinct_names(names)
     _refuse(labels, ~np.isfinite(points.sum(axis=1)), "have no position on the head")
     on_head, vertices = registration.to_scan.inverse().apply(points), registration.vertices
-    outer = model.triangles[model.regions["exposed"][model.triangles].any(axis=1)]
+    outer = triangles_touching(model.triangles, model.regions["exposed"])
     shown, _, shown_gaps = ClosestPoints(vertices, outer).query(on_head)
     nearest, _, gaps = ClosestPoints(vertices, model.triangles).query(on_head)
     _refuse(labels, gaps > MAX_GAP_MM, f"are over {MAX_GAP_MM:g} mm from the head")

@@ -1,36 +1,62 @@
-"""Landmarks read off a registered head."""
+"""Any landmarks of a registered head, with their confidence and whether each is estimated.
+
+Nothing here needs the scan, so the overlay, the files and the measurements all agree.
+"""
 
 import numpy as np
 
 from ..arrays import Floats
-from ..detection.regression import Detections
+from ..geometry.mesh import dots, lengths
 from ..model.landmarks import Landmarks, LandmarkSet
-from ..registration import Pins, Registration
-from ..scan.target import Target
+from ..model.morphable import MorphableModel
+from ..registration import Registration
 
-_IN_A_HOLE = 2.0  # mm from the scan
+_SCANNED_WITHIN = 2.0  # mm; a point further from the head's measured surface is estimated
+_CONFIDENCE_REACH = 100.0  # mm from a sure point, at which confidence is halved
 
 
-def read_off(
-    group: LandmarkSet,
-    registration: Registration,
-    target: Target,
-    sightings: Detections,
-    own: Floats,
+def read_landmarks(model: MorphableModel, head: Registration, group: LandmarkSet) -> Landmarks:
+    """A set's points on the head. Each takes its confidence from the nearest of the 68."""
+    own, points = head.landmarks, head.to_scan.apply(group.spots.on(head.vertices))
+    away = lengths(points[:, None] - own.points) / head.to_scan.scale
+    nearest = own.confidence[away.argmin(axis=1)]
+    confidence = nearest / (1 + nearest * away.min(axis=1) / _CONFIDENCE_REACH)
+    found = as_landmarks(model, head, group.names, points, confidence)
+    for row, name in enumerate(group.names):
+        if name in own.names:  # these are stored, and may be another method's
+            at = own.names.index(name)
+            found.points[row], found.confidence[row] = own.points[at], own.confidence[at]
+            found.estimated[row] = own.estimated[at]
+    return found
+
+
+def as_landmarks(
+    model: MorphableModel,
+    head: Registration,
+    names: tuple[str, ...],
+    points: Floats,
+    confidence: Floats,
 ) -> Landmarks:
-    """`own` (68, 3) are the head's points, in the scan. Confidence also falls off the scan."""
-    to_target = target.to_scan.inverse()
-    points = registration.to_scan.apply(group.spots.on(registration.vertices))
-    distances, nearest = target.tree.query(to_target.apply(points))
-    off = np.maximum(distances - np.sqrt(target.areas[nearest]), 0)
-    confidence = sightings.confidence(to_target.apply(own), to_target.apply(points))
-    confidence /= 1 + (off / _IN_A_HOLE) ** 2
-    return Landmarks(group.names, points, confidence, off > _IN_A_HOLE)
+    """`points` (n, 3) in the scan, less sure where it has no surface, and exact where pinned."""
+    off = _off_measured_surface(model, head, points) / _SCANNED_WITHIN
+    pinned = np.array([name in head.pins for name in names], bool)
+    placed = [head.pins.get(name, point) for name, point in zip(names, points, strict=True)]
+    return Landmarks(
+        names,
+        np.array(placed, float).reshape(-1, 3),
+        np.where(pinned, 1, np.minimum(confidence, 1 / (1 + off**2))),
+        (off > 1) & ~pinned,
+    )
 
 
-def with_pins(found: Landmarks, pins: Pins) -> Landmarks:
-    """A pinned point is exactly where the user put it."""
-    pinned = np.array([name in pins for name in found.names], bool)
-    points = [pins.get(name, point) for name, point in zip(found.names, found.points, strict=True)]
-    confidence = np.where(pinned, 1, found.confidence)
-    return Landmarks(found.names, np.array(points, float), confidence, found.estimated & ~pinned)
+def _off_measured_surface(model: MorphableModel, head: Registration, points: Floats) -> Floats:
+    """How far (n,) each point is from the patch of skin that the nearest measured vertex covers."""
+    measured = np.flatnonzero(head.measured)
+    if not len(measured):
+        return np.full(len(points), np.inf)
+    vertices = head.vertices.take(measured, axis=0)
+    points = head.to_scan.inverse().apply(points).astype(vertices.dtype)
+    nearest = (dots(vertices, vertices) - 2 * points @ vertices.T).argmin(axis=1)
+    radii = np.sqrt(model.vertex_areas[measured[nearest]])
+    off: Floats = np.maximum(lengths(points - vertices[nearest]) - radii, 0)
+    return off

@@ -6,21 +6,22 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.mesh import lengths
-from .landmarks import LandmarkSet
-from .neutral_head import NeutralHead
+from .fissures import LIDS
+from .landmarks import LandmarkSet, rows_of
+from .neutral_head import MIDLINE, NeutralHead
 
 SIDES = {"right": -1, "left": 1}
 _NASION_ABOVE_SELLION = 3.0  # mm; the suture that defines the nasion does not show on the skin
+_LIP_MIDDLES = rows_of(
+    "lip_upper_middle", "lip_lower_middle", "inner_lip_upper_middle", "inner_lip_lower_middle"
+)
 _OFF_PLANE = 1e-3  # so that the midline cuts edges rather than running along them
 
 
 def anthropometric_set(head: NeutralHead, regions: Mapping[str, Mask]) -> LandmarkSet:
     outer = regions["exposed"] & head.skin
     midline = _midline_points(head, outer)
-    sides = {
-        side: _side_points(head, outer, regions["ears"], midline, sign)
-        for side, sign in SIDES.items()
-    }
+    sides = {side: _side_points(head, outer, regions["ears"], midline, side) for side in SIDES}
     points = midline | {
         f"{name}_{side}": sides[side][name] for name in sides["left"] for side in sides
     }
@@ -29,16 +30,19 @@ def anthropometric_set(head: NeutralHead, regions: Mapping[str, Mask]) -> Landma
 
 def _profile(head: NeutralHead, outer: Mask) -> Floats:
     """Points (n, 3), a fraction of an edge apart, where the midplane cuts the visible face."""
-    offsets = head.vertices[:, 0] - head.points[[27, 30, 33, 8], 0].mean() - _OFF_PLANE
-    ends = head.edges[outer[head.edges].all(axis=1) & (offsets[head.edges].prod(axis=1) < 0)]
+    offsets = head.vertices[:, 0] - head.points[MIDLINE, 0].mean() - _OFF_PLANE
+    edges = head.graph.edges
+    ends = edges[outer[edges].all(axis=1) & (offsets[edges].prod(axis=1) < 0)]
     first, second = head.vertices[ends.T]
     share = offsets[ends[:, 0]] / (offsets[ends[:, 0]] - offsets[ends[:, 1]])
     cuts: Floats = first + share[:, None] * (second - first)
-    return np.vstack([cuts[cuts[:, 2] > 40], head.points[[8, 27, 30, 33, 51, 57, 62, 66]]])
+    return np.vstack([cuts[cuts[:, 2] > 40], head.points[MIDLINE], head.points[_LIP_MIDDLES]])
 
 
 def _midline_points(head: NeutralHead, outer: Mask) -> dict[str, Floats]:
-    profile, guide = _profile(head, outer), head.points
+    profile, bridge = _profile(head, outer), head.at("nose_bridge_upper")
+    chin, root, _, base = head.points[MIDLINE]
+    upper_lip, lower_lip, above_seam, below_seam = head.points[_LIP_MIDDLES]
 
     def furthest(top: float, bottom: float, up: float, forward: float) -> Floats:
         """The part of the profile between two heights that lies furthest in a direction."""
@@ -52,25 +56,25 @@ def _midline_points(head: NeutralHead, outer: Mask) -> dict[str, Floats]:
         _, rise, run = top - bottom
         return furthest(top[1], bottom[1], -sign * run, sign * rise)
 
-    prn = furthest(guide[28, 1], guide[33, 1], 0, 1)
-    se = furthest(guide[27, 1] + 12, guide[28, 1], 0, -1)
+    prn = furthest(bridge[1], base[1], 0, 1)
+    se = furthest(root[1] + 12, bridge[1], 0, -1)
     g = bulge(profile[abs(profile[:, 1] - se[1] - 30).argmin()], se, 1)
-    sn = bulge(prn, guide[51], -1)
-    sto = furthest(guide[62, 1] + 1, guide[66, 1] - 1, 0, -1)
-    gn = furthest(guide[8, 1] + 10, guide[8, 1] - 10, -1, 0.45)
+    sn = bulge(prn, upper_lip, -1)
+    sto = furthest(above_seam[1] + 1, below_seam[1] - 1, 0, -1)
+    gn = furthest(chin[1] + 10, chin[1] - 10, -1, 0.45)
     pg = bulge(
-        profile[abs(profile[:, 1] - guide[57, 1] + 10).argmin()], gn + np.array([0, 0, 8]), 1
+        profile[abs(profile[:, 1] - lower_lip[1] + 10).argmin()], gn + np.array([0, 0, 8]), 1
     )
-    sl = bulge(guide[57], pg, -1)
+    sl = bulge(lower_lip, pg, -1)
     return {
         "g": g,
         "n": se + np.array([0, _NASION_ABOVE_SELLION, 0]),
         "se": se,
         "prn": prn,
         "sn": sn,
-        "ls": bulge(sn + (guide[51] - sn) / 2, guide[51] + (sto - guide[51]) * [1, 0.6, 0.4], 1),
+        "ls": bulge(sn + (upper_lip - sn) / 2, upper_lip + (sto - upper_lip) * [1, 0.6, 0.4], 1),
         "sto": sto,
-        "li": bulge(guide[57] + (sto - guide[57]) * [1, 0.4, 0], sl, 1),
+        "li": bulge(lower_lip + (sto - lower_lip) * [1, 0.4, 0], sl, 1),
         "sl": sl,
         "pg": pg,
         "gn": gn,
@@ -78,16 +82,12 @@ def _midline_points(head: NeutralHead, outer: Mask) -> dict[str, Floats]:
 
 
 def _side_points(
-    head: NeutralHead, outer: Mask, ears: Mask, midline: Mapping[str, Floats], sign: int
+    head: NeutralHead, outer: Mask, ears: Mask, midline: Mapping[str, Floats], side: str
 ) -> dict[str, Floats]:
     """One side's points. Only ex and ch, the commissures, are also among the 68."""
-    left = sign > 0
-    outer_corner, inner_corner, mouth, peak = head.points[
-        [45, 42, 54, 52] if left else [36, 39, 48, 50]
-    ]
-    upper, lower = (
-        ([42, 43, 44, 45], [42, 47, 46, 45]) if left else ([39, 38, 37, 36], [39, 40, 41, 36])
-    )
+    sign, lids = SIDES[side], LIDS[f"eye_{side}"]
+    outer_corner, inner_corner = head.points[lids.commissures]
+    upper, lower = lids.margins
 
     def extreme(
         seed: Floats, within: float, scale: float, hollow: int = 1, outwards: float = 0
@@ -106,7 +106,7 @@ def _side_points(
     tragion = _tragion(head, outer, ears, sign)
     cheek = head.vertices * [sign, 1, 1]
     arch = outer & ~ears & (abs(cheek[:, 1] + 12) < 7) & (cheek[:, 2] > tragion[2] + 22)
-    jaw = head.points[12 if left else 4]
+    jaw = head.at(f"jaw_{side}_5")
     return {
         "ex": outer_corner,
         "en": extreme(inner_corner, 3, 1.5, outwards=-0.07),
@@ -115,8 +115,8 @@ def _side_points(
         "al": al,
         "ac": ac,
         "sbal": extreme((ac + midline["sn"]) / 2 - [0, 1.5, 0], 2, 2.5),
-        "cph": extreme(peak, 2.5, 2.5, -1),
-        "ch": mouth,
+        "cph": extreme(head.at(f"lip_upper_peak_{side}"), 2.5, 2.5, -1),
+        "ch": head.at(f"mouth_{side}"),
         "zy": head.vertices[np.where(arch, cheek[:, 0], -np.inf).argmax()],
         "go": extreme(np.array([0.9 * jaw[0], jaw[1] - 3, tragion[2] + 18]), 10, 10, -1),
         "t": tragion,
@@ -156,7 +156,7 @@ def _tragion(head: NeutralHead, outer: Mask, ears: Mask, sign: int) -> Floats:
     """The notch above the tragus, which stands before the ear's deepest hollow."""
     ear = np.flatnonzero(ears & outer & (sign * head.vertices[:, 0] > 0))
     if not len(ear):
-        behind_jaw_line: Floats = head.points[15 if sign > 0 else 1] - [0, 0, 20]
+        behind_jaw_line: Floats = head.at("jaw_left_2" if sign > 0 else "jaw_right_2") - [0, 0, 20]
         return behind_jaw_line
     concha = _peak(head.vertices[ear], head.hollowness(ear, 8) / 0.3)
     offsets = (head.vertices - concha) * [sign, 1, 1]

@@ -11,13 +11,20 @@ from ..errors import HeadfitError
 from ..geometry.mesh import fan_triangles
 from ..geometry.similarity import Similarity
 from ..geometry.surface_points import SurfacePoints
-from .landmarks import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES, PAPER, LandmarkSet
+from .landmarks import (
+    ANTHROPOMETRIC,
+    MULTI_PIE,
+    MULTI_PIE_NAMES,
+    OUTER_EYE_CORNERS,
+    PAPER,
+    LandmarkSet,
+)
 from .morphable import MorphableModel
 
 MAX_VERTICES = 250_000
 MAX_MODES = 1_000
 MAX_OFFSETS = 80_000_000  # vertices times shapes
-_EYES_FROM_ORIGIN = np.array([0, 0, 70.0])
+EYES_FROM_ORIGIN = np.array([0, 0, 70.0])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,7 +78,7 @@ def assemble(raw: RawModel, multi_pie: SurfacePoints, name: str) -> MorphableMod
     from .paper_points import paper_set
     from .regions import find_regions
 
-    origin = multi_pie.on(raw.mean)[[36, 45]].mean(axis=0) - _EYES_FROM_ORIGIN
+    origin = multi_pie.on(raw.mean)[OUTER_EYE_CORNERS].mean(axis=0) - EYES_FROM_ORIGIN
     mean = (raw.mean - origin.round(2)).astype(np.float32)
     head = NeutralHead(mean.astype(float), raw.triangles, multi_pie, raw.parts)
     regions = find_regions(head)

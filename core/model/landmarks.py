@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..arrays import Floats, Mask
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
 from ..geometry.surface_points import SurfacePoints
 
 MULTI_PIE = "multipie68"
@@ -31,7 +33,34 @@ MULTI_PIE_NAMES = (
     *_named("inner_lip", "right upper_right upper_middle upper_left"),
     *_named("inner_lip", "left lower_left lower_middle lower_right"),
 )
-INNER = slice(17, 68)
+
+
+def row_of(name: str) -> int:
+    """Where a point stands among the 68."""
+    return MULTI_PIE_NAMES.index(name)
+
+
+def rows_of(*names: str) -> Ints:
+    return np.array([row_of(name) for name in names])
+
+
+def _rows_starting(*prefixes: str) -> Ints:
+    return np.flatnonzero([name.startswith(prefixes) for name in MULTI_PIE_NAMES])
+
+
+def other_side(name: str) -> str:
+    """The name of the matching point across the face. A midline point is its own."""
+    sides = {"left": "right", "right": "left"}
+    return "_".join(sides.get(word, word) for word in name.split("_"))
+
+
+BROWS = _rows_starting("brow")
+NOSE = _rows_starting("nose")
+EYE_RIGHT = _rows_starting("eye_right")
+EYE_LEFT = _rows_starting("eye_left")
+MOUTH = _rows_starting("mouth", "lip", "inner_lip")
+INNER = slice(row_of("brow_right_outer"), len(MULTI_PIE_NAMES))  # all but the jaw line
+OUTER_EYE_CORNERS = rows_of("eye_right_outer", "eye_left_outer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +75,7 @@ class LandmarkSet:
 class Landmarks:
     """Named `points` (n, 3) in a scan's own coordinates.
 
-    `confidence` (n,) runs from 0 to 1. `estimated` (n,) marks points where the scan has no surface.
+    `confidence` (n,) runs from 0 to 1. `estimated` (n,) marks points away from measured surface.
     """
 
     names: tuple[str, ...]

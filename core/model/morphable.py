@@ -8,10 +8,12 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
-from ..geometry.mesh import area_normals, fan_triangles, lengths
+from ..geometry.mesh import area_normals, fan_triangles, lengths, triangles_within
 from ..geometry.surface_points import SurfacePoints
-from .landmarks import LandmarkSet
+from .landmarks import MULTI_PIE, LandmarkSet
 
+RIGID_PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower")
+LOOSE_PARTS = (*RIGID_PARTS, "tongue")
 # Every model has all of these; a part that it lacks is an empty mask. Sides are the subject's.
 REGIONS = (
     "skin",  # the connected surface, with the linings of mouth, sockets and nostrils
@@ -28,11 +30,7 @@ REGIONS = (
     "lid_upper_right",
     "lid_lower_right",
     "mouth_lining",
-    "eye_left",
-    "eye_right",
-    "teeth_upper",
-    "teeth_lower",
-    "tongue",
+    *LOOSE_PARTS,
 )
 
 
@@ -69,6 +67,14 @@ class MorphableModel:
     @cached_property
     def triangles(self) -> Ints:
         return fan_triangles(self.polygon_sizes, self.polygon_corners)
+
+    @property
+    def multi_pie(self) -> SurfacePoints:
+        """Where the 68 points sit."""
+        return self.landmark_sets[MULTI_PIE].spots
+
+    def triangles_in(self, region: Mask) -> Ints:
+        return triangles_within(self.triangles, region)
 
     @cached_property
     def vertex_areas(self) -> Floats:

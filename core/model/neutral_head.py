@@ -4,16 +4,23 @@ from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.closest import ClosestPoints, closest_in_triangles
-from ..geometry.mesh import area_normals, lengths, unique_edges, vertex_normals
+from ..geometry.graph import EdgeGraph
+from ..geometry.mesh import (
+    area_normals,
+    lengths,
+    triangles_touching,
+    triangles_within,
+    vertex_normals,
+)
 from ..geometry.raster import Window, rasterise
 from ..geometry.surface_points import SurfacePoints
+from .landmarks import row_of, rows_of
 
+MIDLINE = rows_of("chin", "nose_root", "nose_tip", "nose_base_middle")
 _VIEWS = 48
 
 
@@ -26,22 +33,22 @@ class NeutralHead:
         self.vertices, self.triangles, self.spots, self.parts = vertices, triangles, spots, parts
         self.points = spots.on(vertices)
         self.normals = vertex_normals(vertices, triangles)
-        self.edges = unique_edges(triangles)
+        self.graph = EdgeGraph(vertices, triangles)
 
-    @cached_property
-    def pieces(self) -> Ints:
-        """A label for each vertex, shared by those that are connected."""
-        return self.pieces_of(np.ones(len(self.vertices), bool))
+    def at(self, name: str) -> Floats:
+        """The position (3,) of one of the 68 points."""
+        point: Floats = self.points[row_of(name)]
+        return point
 
     @cached_property
     def skin(self) -> Mask:
         if "skin" in self.parts:
             return self.parts["skin"]
-        return np.isin(self.pieces, self.pieces[self.spots.corners[[8, 27, 30, 33]]])
+        return np.isin(self.graph.pieces, self.graph.pieces[self.spots.corners[MIDLINE]])
 
     @cached_property
     def skin_triangles(self) -> Ints:
-        return self.triangles[self.skin[self.triangles].all(axis=1)]
+        return triangles_within(self.triangles, self.skin)
 
     @cached_property
     def visible(self) -> Mask:
@@ -52,36 +59,12 @@ class NeutralHead:
         seen: Mask = np.sum([self._in_sight(view) for view in views], axis=0) > 2
         return seen
 
-    def pieces_of(self, chosen: Mask) -> Ints:
-        """Labels of the connected pieces of `chosen`; every other vertex is a piece alone."""
-        edges = self.edges[chosen[self.edges].all(axis=1)]
-        labels: Ints = connected_components(self._graph(edges), directed=False)[1]
-        return labels
+    def distances_from(self, line: Ints) -> Floats:
+        """How far (v,) the skin is, along edges, from a `line` through rows of the 68 points."""
+        return self.graph.distances(self.graph.path(self.vertex_at(line)))
 
-    def joined_to(self, seeds: Ints, chosen: Mask) -> Mask:
-        """The pieces of `chosen` that hold one of the `seeds` vertices."""
-        labels = self.pieces_of(chosen)
-        return chosen & np.isin(labels, labels[seeds])
-
-    def path_lengths(self, sources: Ints) -> Floats:
-        """Each vertex's distance along edges from the nearest of the `sources` vertices."""
-        found: Floats = dijkstra(self._graph(self.edges), False, sources, min_only=True)
-        return found
-
-    def path(self, landmarks: list[int]) -> Ints:
-        """The vertices of the shortest path along edges through some of the 68 points."""
-        stops = self.vertex_at(landmarks)
-        before = dijkstra(self._graph(self.edges), False, stops[:-1], return_predecessors=True)[1]
-        path = [int(stops[0])]
-        for row, vertex in zip(before, stops[1:], strict=True):
-            path.append(vertex)
-            while (vertex := row[vertex]) >= 0:
-                path.append(vertex)
-        return np.unique(path)
-
-    def vertex_at(self, landmarks: list[int]) -> Ints:
-        chosen = np.array(landmarks)
-        vertices: Ints = self.spots.corners[chosen, self.spots.weights[chosen].argmax(axis=1)]
+    def vertex_at(self, rows: Ints) -> Ints:
+        vertices: Ints = self.spots.corners[rows, self.spots.weights[rows].argmax(axis=1)]
         return vertices
 
     def nearest(self, points: Floats) -> SurfacePoints:
@@ -117,7 +100,7 @@ class NeutralHead:
 
     @cached_property
     def _outer_triangles(self) -> Ints:
-        return self.skin_triangles[self.visible[self.skin_triangles].any(axis=1)]
+        return triangles_touching(self.skin_triangles, self.visible)
 
     @cached_property
     def _closest(self) -> ClosestPoints:
@@ -128,10 +111,6 @@ class NeutralHead:
         centres = self.vertices[self._outer_triangles].mean(axis=1)
         areas = lengths(area_normals(self.vertices, self._outer_triangles))
         return centres, areas, cKDTree(centres)
-
-    def _graph(self, edges: Ints) -> csr_array:
-        spans = lengths(self.vertices[edges[:, 0]] - self.vertices[edges[:, 1]]) + 1e-6
-        return coo_array((spans, edges.T.astype(np.int32)), (len(self.vertices),) * 2).tocsr()
 
     def _in_sight(self, view: Floats) -> Mask:
         turned = self.vertices @ np.linalg.svd(view[None])[2][::-1].T

@@ -3,30 +3,52 @@
 import numpy as np
 
 from ..geometry.surface_points import SurfacePoints
-from .landmarks import MULTI_PIE_NAMES, LandmarkSet
+from .fissures import LIPS
+from .landmarks import (
+    BROWS,
+    EYE_LEFT,
+    EYE_RIGHT,
+    MOUTH,
+    MULTI_PIE_NAMES,
+    NOSE,
+    LandmarkSet,
+    other_side,
+    rows_of,
+)
 from .neutral_head import NeutralHead
 
-_BROWS = [18, 19, 20, 21, 22, 23, 24, 25]
+_BROWS = BROWS[1:-1]
 # Each cheek point lies, seen from the front, part of the way between two of the 68.
-_RIGHT_CHEEK = [
-    (36, 2, 0.45), (40, 3, 0.3), (39, 48, 0.33), (31, 1, 0.45),
-    (31, 2, 0.72), (48, 2, 0.35), (48, 4, 0.5), (59, 6, 0.6),
-]  # fmt: skip
-_MIRRORED = {1: 15, 2: 14, 3: 13, 4: 12, 6: 10, 31: 35, 36: 45, 39: 42, 40: 47, 48: 54, 59: 55}
+_RIGHT_CHEEK = (
+    ("eye_right_outer", "jaw_right_3", 0.45),
+    ("eye_right_lower_inner", "jaw_right_4", 0.3),
+    ("eye_right_inner", "mouth_right", 0.33),
+    ("nose_base_right", "jaw_right_2", 0.45),
+    ("nose_base_right", "jaw_right_3", 0.72),
+    ("mouth_right", "jaw_right_3", 0.35),
+    ("mouth_right", "jaw_right_5", 0.5),
+    ("lip_lower_right", "jaw_right_7", 0.6),
+)
+_CHIN = ("lip_lower_middle", "chin", 0.65)
 _WINGS = ("al_right", "al_left", "ac_right", "ac_left")
-_FEATURES = [*range(36, 48), 27, 28, 29, 30, 31, 33, 35, *range(48, 60)]
+_FEATURES = np.r_[
+    EYE_RIGHT,
+    EYE_LEFT,
+    np.setdiff1d(NOSE, rows_of("nose_base_mid_right", "nose_base_mid_left")),
+    np.setdiff1d(MOUTH, LIPS.margins),
+]
 
 
 def paper_set(head: NeutralHead, anthropometric: LandmarkSet) -> LandmarkSet:
-    left_cheek = [(_MIRRORED[start], _MIRRORED[end], share) for start, end, share in _RIGHT_CHEEK]
+    left_cheek = [(other_side(start), other_side(end), share) for start, end, share in _RIGHT_CHEEK]
     cheeks = [
-        (1 - share) * head.points[start] + share * head.points[end]
-        for start, end, share in (*_RIGHT_CHEEK, (57, 8, 0.65), *left_cheek)
+        (1 - share) * head.at(start) + share * head.at(end)
+        for start, end, share in (*_RIGHT_CHEEK, _CHIN, *left_cheek)
     ]
     groups = [
-        head.spots[np.array(_BROWS)],
+        head.spots[_BROWS],
         head.from_front(np.array(cheeks)),
-        head.spots[np.array(_FEATURES)],
+        head.spots[_FEATURES],
         anthropometric.spots[np.array([anthropometric.names.index(name) for name in _WINGS])],
     ]
     names = [

@@ -3,17 +3,18 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.mesh import lengths
-from .morphable import REGIONS
+from ..geometry.mesh import dots, lengths
+from .fissures import LIDS, LIPS
+from .landmarks import BROWS, row_of, rows_of
+from .morphable import LOOSE_PARTS, REGIONS
 from .neutral_head import NeutralHead
+from .parts import find_parts
 
-# Upper lid, then lower lid, each from corner to corner.
-_LIDS = {
-    "right": ([36, 37, 38, 39], [39, 40, 41, 36]),
-    "left": ([42, 43, 44, 45], [45, 46, 47, 42]),
-}
 _UPPER_LID_MM, _LOWER_LID_MM = 9.0, 6.0
-_LOOSE_PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower", "tongue")
+_UPPER_VERMILION = np.arange(row_of("mouth_right"), row_of("mouth_left") + 1)
+_LOWER_VERMILION = np.r_[
+    row_of("mouth_right"), row_of("lip_lower_right") : row_of("mouth_left") - 1 : -1
+]
 
 
 def find_regions(head: NeutralHead) -> dict[str, Mask]:
@@ -32,36 +33,18 @@ def find_regions(head: NeutralHead) -> dict[str, Mask]:
 
 def _loose_parts(head: NeutralHead) -> dict[str, Mask]:
     """Eyes, teeth and tongue, unless the source names them."""
-    parts = {name: np.zeros(len(head.vertices), bool) for name in _LOOSE_PARTS}
-    if "skin" not in head.parts:
-        order = head.pieces.argsort()
-        for piece in np.split(order, np.flatnonzero(np.diff(head.pieces[order])) + 1):
-            if not head.skin[piece[0]] and (name := _part_of(head.vertices[piece], head.points)):
-                parts[name][piece] = True
-    return parts
-
-
-def _part_of(piece: Floats, landmarks: Floats) -> str | None:
-    """What a loose piece is, by its place and shape. Lashes and hair are none of them."""
-    low, high = piece.min(axis=0), piece.max(axis=0)
-    centre, size = (low + high) / 2, high - low
-    is_round = 8 < size[1] <= size.max() < 40 and size[0] < 1.4 * size[1]
-    for side, first in (("right", 36), ("left", 42)):
-        if is_round and lengths(centre - landmarks[first : first + 6].mean(axis=0)) < 20:
-            return f"eye_{side}"
-    bite = landmarks[[62, 66]].mean(axis=0)
-    if lengths(centre - bite) > 65 or high[2] > bite[2] or centre[1] > landmarks[33, 1] + 5:
-        return None
-    # A row of teeth is an arch, with nothing in its middle when seen from above.
-    is_solid = size[0] > 20 and lengths((piece - centre) * [1, 0, 1]).min() < 0.1 * size[0]
-    if is_solid and centre[1] < bite[1] + 5:
-        return "tongue"
-    return "teeth_upper" if centre[1] > bite[1] - 2 else "teeth_lower"
+    if "skin" in head.parts:
+        return {name: np.zeros(len(head.vertices), bool) for name in LOOSE_PARTS}
+    heights, nearest = np.zeros(len(head.vertices)), head.nearest(head.vertices[~head.skin])
+    spokes = head.vertices[~head.skin] - nearest.on(head.vertices)
+    heights[~head.skin] = np.copysign(lengths(spokes), dots(spokes, nearest.on(head.normals)))
+    found = find_parts(head.vertices, head.graph.pieces, heights, head.points)
+    return {name: part & ~head.skin for name, part in found.as_regions().items()}
 
 
 def _outer_skin(head: NeutralHead) -> Mask:
     """Visible skin, without the specks that a chance line of sight adds."""
-    labels = head.pieces_of(head.visible & head.skin)
+    labels = head.graph.pieces_of(head.visible & head.skin)
     outer: Mask = head.visible & head.skin & (np.bincount(labels)[labels] > 30)
     return outer
 
@@ -85,30 +68,33 @@ def _ear(head: NeutralHead, side: int) -> Mask:
     clear = (
         flank & (reach < 1.1) & ((height > 2) | (head.normals[:, 0] * side < 0.6) & (reach < 0.9))
     )
-    ear = head.joined_to(np.flatnonzero(rim & clear), clear)
+    ear = head.graph.joined_to(np.flatnonzero(rim & clear), clear)
     ear |= flank & (reach < 0.5) & (height < -2) & ear.any()
     ear &= forward < 0.72
     for _ in range(2):
-        ear[head.edges[ear[head.edges].any(axis=1)]] = True
-    return head.skin & ~head.joined_to(head.vertex_at([8, 27, 30]), head.skin & ~ear)
+        ear[head.graph.edges[ear[head.graph.edges].any(axis=1)]] = True
+    return head.skin & ~head.graph.joined_to(
+        head.vertex_at(rows_of("chin", "nose_root", "nose_tip")), head.skin & ~ear
+    )
 
 
 def _lips(head: NeutralHead, outer: Mask) -> dict[str, Mask]:
     """The red of each lip, as far in as the lips touch, and the lining beyond."""
     x, y, z = head.vertices.T
     points = head.points
-    from_upper = head.path_lengths(head.path([48, 61, 62, 63, 54]))
-    from_lower = head.path_lengths(head.path([48, 67, 66, 65, 54]))
+    from_upper, from_lower = map(head.distances_from, LIPS.outlines)
     from_seam = np.minimum(from_upper, from_lower)
-    top, bottom = _height(points[48:55], x), _height(points[[48, 59, 58, 57, 56, 55, 54]], x)
-    between = (x > points[48, 0] - 0.5) & (x < points[54, 0] + 0.5)
+    top, bottom = _height(points[_UPPER_VERMILION], x), _height(points[_LOWER_VERMILION], x)
+    right, left = points[LIPS.commissures, 0]
+    between = (x > right - 0.5) & (x < left + 0.5)
     red = outer & between & (y < top + 0.5) & (y > bottom - 0.5) & (from_seam < 20)
-    hidden = head.skin & ~outer & (y < points[30, 1]) & (z > -30)
-    inside = head.joined_to(np.flatnonzero(hidden & (from_seam < 5)), hidden)
+    hidden = head.skin & ~outer & (y < head.at("nose_tip")[1]) & (z > -30)
+    inside = head.graph.joined_to(np.flatnonzero(hidden & (from_seam < 5)), hidden)
     red |= inside & (from_seam < 4)
     is_upper = from_upper <= from_lower
-    if head.path_lengths(head.vertex_at([62]))[head.vertex_at([66])] < 8:  # the mouth cannot open
-        is_upper = y > _height(points[[48, 61, 62, 63, 54]], x)
+    across = head.distances_from(rows_of("inner_lip_upper_middle"))
+    if across[head.vertex_at(rows_of("inner_lip_lower_middle"))] < 8:  # the mouth cannot open
+        is_upper = y > _height(points[LIPS.outlines[0]], x)
     return {
         "lip_upper": red & is_upper,
         "lip_lower": red & ~is_upper,
@@ -119,29 +105,31 @@ def _lips(head: NeutralHead, outer: Mask) -> dict[str, Mask]:
 def _lids(head: NeutralHead) -> dict[str, Mask]:
     x, y, _ = head.vertices.T
     lids = {}
-    for side, margins in _LIDS.items():
-        upper, lower = (head.path_lengths(head.path(margin)) for margin in margins)
+    for fissure in LIDS.values():
+        upper, lower = map(head.distances_from, fissure.outlines)
         near = head.skin & (np.minimum(upper / _UPPER_LID_MM, lower / _LOWER_LID_MM) < 1)
         # Past the corners both margins are equally near.
-        above = y > _height(head.points[margins[0][::3]], x)
+        above = y > _height(head.points[fissure.commissures], x)
         is_upper = np.where(np.isclose(upper, lower, 0, 1), above, upper < lower)
-        lids[f"lid_upper_{side}"] = near & is_upper
-        lids[f"lid_lower_{side}"] = near & ~is_upper & (lower < _LOWER_LID_MM)
+        lids[fissure.upper] = near & is_upper
+        lids[fissure.lower] = near & ~is_upper & (lower < _LOWER_LID_MM)
     return lids
 
 
 def _nose(head: NeutralHead) -> Mask:
     x, y, z = head.vertices.T
-    root, tip, base = head.points[[27, 30, 33]]
+    root, tip, base = head.points[rows_of("nose_root", "nose_tip", "nose_base_middle")]
     half_width = np.interp(y, [base[1] - 1, base[1] + 4, tip[1], root[1]], [10, 20, 20, 8])
     within = (abs(x - root[0]) < half_width) & (y > base[1] - 0.5) & (y < root[1] + 3)
-    return head.joined_to(head.vertex_at([30]), head.skin & within & (z > root[2] - 25))
+    return head.graph.joined_to(
+        head.vertex_at(rows_of("nose_tip")), head.skin & within & (z > root[2] - 25)
+    )
 
 
 def _zones(head: NeutralHead, outer: Mask, ears: Mask) -> dict[str, Mask]:
     """Face, scalp and neck, bounded by lines drawn on the side view."""
     x, y, z = head.vertices.T
-    brow, chin = head.points[17:27, 1].max(), head.points[8]
+    brow, chin = head.points[BROWS, 1].max(), head.at("chin")
     ear = head.vertices[ears] if ears.any() else np.array([[0, 0, 5.0], [0, -55, -25.0]])
     lobe, ear_top, ear_front = ear[:, 1].min(), ear[:, 1].max(), ear[:, 2].max()
     jaw = np.interp(

@@ -13,20 +13,25 @@ from scipy.spatial import cKDTree
 from ..arrays import Floats, Ints, Mask
 from ..errors import HeadfitError
 from ..geometry.closest import ClosestPoints
-from ..geometry.graph import EdgeGraph, in_box, touching
-from ..geometry.mesh import dots, vertex_normals
+from ..geometry.graph import EdgeGraph
+from ..geometry.mesh import boundary_edges, dots, triangles_touching, vertex_normals
+from ..geometry.points import in_box, sphere_centre
 from ..geometry.similarity import fit_similarity
 from ..geometry.surface_points import SurfacePoints
+from ..model.fissures import FISSURES
 from ..model.morphable import MorphableModel
+from ..model.parts import find_parts
+from ..registration import Registration
 from ..scan import Scan
-from .eyeball import Eyeball, sphere_centre
+from ..scan.distance import offsets_from
+from .eyeball import Eyeball
 from .openings import FEATURES, Opening, find_opening
-from .parts import find_parts
 from .skeleton import skeleton_of
 
 _SURROUNDINGS = 40.0  # mm round the head, beyond which nothing moves
 _ON_SKIN = 4.0  # mm
 _ROOT_GAP, _ROOT_LENGTH = 6.0, 1.5  # mm; where trim touches the skin
+_FIT_SAMPLES = 1500
 _LONG_EDGE = 20.0  # mm
 _CLEARLY_NEARER = {"eye_left": 2.5, "eye_right": 2.5, "mouth": 4.0}  # mm, to one lid or lip
 
@@ -43,7 +48,7 @@ class Binding:
     ) -> None:
         self.model, self.head, self._skeleton = model, head, skeleton_of(model)
         inside = in_box(mesh.points, head if part is None else head[part], _SURROUNDINGS)
-        triangles = touching(mesh.triangles, inside)
+        triangles = triangles_touching(mesh.triangles, inside)
         if not len(triangles):
             raise HeadfitError("The mesh has no faces on the head. Choose a mesh with faces.")
         self.vertices, corners = _compacted(triangles)
@@ -54,16 +59,19 @@ class Binding:
         self.beyond: Mask = ~inside[self.vertices[kept]]
 
         self.normals = vertex_normals(head, model.triangles)
-        exposed = self._skeleton.triangles_in(model.regions["exposed"] & model.regions["skin"])
+        exposed = self.model.triangles_in(model.regions["exposed"] & model.regions["skin"])
         self.spots, _, gaps = ClosestPoints(head, exposed).query(self.rest, candidates=4)
         outwards = self.spots.on(self.normals)
         heights = np.copysign(gaps, dots(self.rest - self.spots.on(head), outwards))
-        rims = {name: self._skeleton.rims(name, head) for name in FEATURES}
-        self.parts = find_parts(self.rest, self.graph.pieces, heights, rims)
+        landmarks = model.multi_pie.on(head)
+        self.parts = find_parts(self.rest, self.graph.pieces, heights, landmarks)
         self.on_skin = self._facing(outwards, self.parts.skin & (gaps < _ON_SKIN))
         if not self.on_skin.any():
             raise HeadfitError("The head does not lie on this mesh. Register the mesh again.")
-        self.openings = {name: self._tie_opening(name, rims[name]) for name in FEATURES}
+        self.openings = {
+            name: self._tie_opening(name, landmarks[fissure.margins])
+            for name, fissure in FISSURES.items()
+        }
 
     def skin_motion(self, motions: Floats, held: Mask, extra: Floats | None = None) -> Floats:
         """How the skin follows the head while its `held` nodes stay still.
@@ -90,7 +98,7 @@ class Binding:
             chosen = parts.mouth & (share > 0)
             motion = self._rigid_motion(jaw, self.rest[chosen], motions, scaling)
             moved[:, chosen] += motion * share[chosen, None].astype(np.float32)
-        tongue = self._skeleton.triangles_in(self.model.regions["tongue"])
+        tongue = self.model.triangles_in(self.model.regions["tongue"])
         if parts.tongue.any() and len(tongue):
             spots = ClosestPoints(self.head, tongue).query(self.rest[parts.tongue])[0]
             moved[:, parts.tongue] = _by_key(_sample(spots, motions))
@@ -117,10 +125,12 @@ class Binding:
         sides = [original.vertices[original.side * sign > 0.5] for sign in (1, -1)]
         near = np.flatnonzero(self.parts.skin & in_box(self.rest, rims, feature.reach))
         to_upper, to_lower = (cKDTree(self.head[side]).query(self.rest[near])[0] for side in sides)
-        lead = np.zeros(len(self.rest))
-        lead[near] = (to_lower - to_upper) * self.on_skin[near]
+        nearer_upper = np.zeros(len(self.rest))
+        nearer_upper[near] = (to_lower - to_upper) * self.on_skin[near]
         clearly = _CLEARLY_NEARER[name]
-        opening = find_opening(self.graph, feature, rims, lead > clearly, lead < -clearly)
+        opening = find_opening(
+            self.graph, feature, rims, nearer_upper > clearly, nearer_upper < -clearly
+        )
 
         close = opening.off_rim < feature.reach / 2
         self.on_skin[opening.vertices[close]] = False
@@ -128,7 +138,7 @@ class Binding:
             region = np.zeros(len(self.head), bool)
             region[original.vertices[original.side * sign > -0.5]] = True
             chosen = opening.vertices[close & (opening.side * sign == 1)]
-            surface = ClosestPoints(self.head, self._skeleton.triangles_in(region))
+            surface = ClosestPoints(self.head, self.model.triangles_in(region))
             spots, _, gaps = surface.query(self.rest[chosen])
             self.spots.corners[chosen], self.spots.weights[chosen] = spots.corners, spots.weights
             self.on_skin[chosen] = gaps < _ON_SKIN / 2
@@ -146,10 +156,10 @@ class Binding:
 
     def _add_trim(self, moved: Floats) -> None:
         """Lashes, brows and hair go where their roots go."""
-        trim, corners = _compacted(touching(self.triangles, self.parts.trim))
+        trim, corners = _compacted(triangles_touching(self.triangles, self.parts.trim))
         points, graph = self.rest[trim], EdgeGraph(self.rest[trim], corners)
         by_trim = cKDTree(points).query(self.rest, distance_upper_bound=_LONG_EDGE)[0] < np.inf
-        skin = touching(self.triangles, self.parts.skin & by_trim)
+        skin = triangles_touching(self.triangles, self.parts.skin & by_trim)
         if not len(skin):
             return
         spots, _, gaps = ClosestPoints(self.rest, skin).query(points)
@@ -159,6 +169,19 @@ class Binding:
         values = np.zeros((len(trim), 3 * len(moved)), np.float32)
         values[roots] = _sample(spots[np.flatnonzero(roots)], moved)
         moved[:, trim] = _by_key(graph.fill(values, roots | self.beyond[trim]))
+
+
+def still_fits(model: MorphableModel, registration: Registration, mesh: Scan) -> bool:
+    """Whether the head's face is as close to `mesh`, in the head frame, as when it was fitted.
+
+    The mesh may have been posed or edited since.
+    """
+    face: Floats = registration.vertices[registration.measured & model.regions["face"]]
+    if not len(face):
+        return False
+    offsets = offsets_from(mesh, face[:: len(face) // _FIT_SAMPLES + 1], _ON_SKIN)
+    aside = offsets.spans.mean() / 2  # a very dense mesh is measured as a cloud
+    return bool(offsets.distances.mean() < 1.5 * registration.surface_error + 0.05 + aside)
 
 
 def _compacted(triangles: Ints) -> tuple[Ints, Ints]:
@@ -189,15 +212,13 @@ def _weld(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
     Exporters split meshes along UV seams. Only such open edges are joined again, and not where
     they face each other, so that lips which touch exactly stay two lips.
     """
-    pairs = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1).astype(np.int64)
-    keys, uses = np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_counts=True)
-    open_ends = np.unique(np.r_[keys[uses == 1] >> 32, keys[uses == 1] & 0xFFFFFFFF])
+    open_ends = np.unique(boundary_edges(triangles))
     cells = np.rint(points[open_ends] * 100).astype(np.int64)
     _, first, group = np.unique(cells, axis=0, return_index=True, return_inverse=True)
     twin = open_ends[first[group.ravel()]]
     is_open = np.zeros(len(points), bool)
     is_open[open_ends] = True
-    normals = vertex_normals(points, touching(triangles, is_open))
+    normals = vertex_normals(points, triangles_touching(triangles, is_open))
     target = np.arange(len(points))
     target[open_ends] = np.where(dots(normals[open_ends], normals[twin]) > -0.5, twin, open_ends)
     return _compacted(target)

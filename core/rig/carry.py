@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from ..arrays import Floats, Mask
-from ..geometry.graph import fade
+from ..arrays import Floats, Mask, fade
 from ..geometry.mesh import dots
 from ..geometry.surface_points import SurfacePoints
+from ..model.fissures import SHUT
 from .binding import Binding
 from .expressions import ShapeKeys, ever_moved, settle
 from .openings import FEATURES
 from .skeleton import skeleton_of
 
 _NECK = (0.0, 70.0)  # mm below the chin, between which a wrapped mesh returns to its own shape
-_TOUCHING = 1.0  # mm between lids or lips that count as shut
 
 
 def carry_expressions(binding: Binding, keys: ShapeKeys) -> ShapeKeys:
@@ -53,9 +52,9 @@ def wrap(binding: Binding, measured: Mask, other: Floats) -> ShapeKeys:
 
     for name, opening in binding.openings.items():
         theirs = skeleton_of(binding.model).openings[name]
-        shut = np.nan_to_num(theirs.gaps(other[theirs.vertices])).max() < _TOUCHING
+        shut = np.nan_to_num(theirs.gaps(other[theirs.vertices])).max() < SHUT
         start = binding.rest[opening.vertices]
-        least = np.fmin(opening.gaps(start), 0) - _TOUCHING
+        least = np.fmin(opening.gaps(start), 0) - SHUT
         posed = opening.limited(start + moved[0, opening.vertices], least, 0.0 if shut else np.inf)
         moved[0, opening.vertices] = posed - start
     binding.add_other_parts(moved, motions, scaling=True)

@@ -7,14 +7,14 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..arrays import Floats, Ints, Mask
-from ..geometry.graph import fade
+from ..arrays import Floats, Ints, Mask, fade
 from ..geometry.similarity import fit_similarity
-from ..model.morphable import MorphableModel
+from ..model.fissures import SHUT
+from ..model.morphable import RIGID_PARTS, MorphableModel
 from ..registration import Registration
 from .eyeball import Eyeball
 from .openings import BLINKS, Opening
-from .skeleton import RIGID_PARTS, skeleton_of
+from .skeleton import skeleton_of
 
 _LID_OVERLAP = 0.4  # mm, so that no light shows between shut lids
 _LONGEST_BLINK = 1.5  # times the model's
@@ -24,7 +24,6 @@ _CLEARLY_SHOWN = (0.6, 0.25)
 _MOST_DONE = 0.7  # so that no key is left with nothing to do
 _CONTACT = 0.2  # mm by which margins may press into each other
 _TUCKED = 1.5  # mm of overlap, past which one margin is meant to be behind the other
-_SHUT = 1.0  # mm; margins closer than this touch
 _PROPORTION_RADIUS = 22.0  # mm
 _PROPORTION_SAMPLES = 600
 _PROPORTION_NODES = 60
@@ -128,7 +127,7 @@ def _shut_lids(
     """`posed` lids, made to meet over the eyeball."""
     before = lids.gaps(rest)
     travel = before - lids.gaps(posed)
-    closing = travel > _SHUT
+    closing = travel > SHUT
     if closing.any():
         # Going further or less far along the same path looks better than being bent into place.
         needed = (before + _LID_OVERLAP) / np.where(closing, travel, np.nan)
@@ -161,7 +160,7 @@ def _proportions(model: MorphableModel, vertices: Floats) -> Floats:
 
 @lru_cache(maxsize=2)
 def _proportion_solvers(model: MorphableModel) -> tuple[Ints, Floats, Floats]:
-    """Face samples, each node's gradient from values at them, and the nodes' say at each vertex."""
+    """Face samples, each node's gradient from values at them, and each vertex's mix of nodes."""
     face = np.flatnonzero(model.regions["face"])
     samples = face[:: len(face) // _PROPORTION_SAMPLES + 1]
     points = model.mean[samples]
@@ -195,14 +194,14 @@ def neutral_vertices(model: MorphableModel, registration: Registration) -> Float
     for feature, opening in skeleton_of(model).openings.items():
         at = opening.vertices
         change = np.nan_to_num(opening.gaps(expressive[at]) - opening.gaps(plain[at]))
-        trust = fade(np.abs(change).max(), 3 * _SHUT, 0.0)
-        if trust == 0:
+        weight = fade(np.abs(change).max(), 3 * SHUT, 0.0)
+        if weight == 0:
             continue
         gaps, before = opening.gaps(neutral[at]), opening.gaps(registration.vertices[at])
         usual = np.maximum(opening.gaps(model.mean[at]), -_CONTACT)
         if feature == "mouth":
             usual = np.minimum(usual, 0)
-        wanted = np.minimum(gaps + trust * (usual - gaps), np.maximum(before, usual))
+        wanted = np.minimum(gaps + weight * (usual - gaps), np.maximum(before, usual))
         own = opening.limited(neutral[at], wanted, wanted)
         if feature in eyeballs:
             own = eyeballs[feature].cleared(own, registration.vertices[at])

@@ -5,18 +5,10 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Floats
 from ..geometry.mesh import dots, lengths, unit_vectors
+from ..geometry.points import sphere_centre
 
 _LID_THICKNESS = 2.0  # mm
 _THINNING = 0.8  # a stretched lid keeps this share of its height above the eye
-
-
-def sphere_centre(points: Floats) -> Floats:
-    """The centre of the least-squares sphere through `points` (n, 3)."""
-    middle = points.mean(axis=0)
-    spokes = (points - middle).astype(float)
-    system = np.column_stack([2 * spokes, np.ones(len(points))])
-    centre: Floats = middle + np.linalg.lstsq(system, dots(spokes, spokes), rcond=None)[0][:3]
-    return centre
 
 
 class Eyeball:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats, Ints, Mask
-from ..geometry.graph import EdgeGraph, fade
+from ..arrays import Floats, Ints, Mask, fade
+from ..geometry.graph import EdgeGraph
 from ..geometry.mesh import lengths
+from ..model.fissures import LIDS
 
 _COLUMNS = np.linspace(0, 1, 21)
 _SMOOTHING = np.array([1, 3, 4, 3, 1]) / 12
@@ -21,51 +22,21 @@ _SIDE_BLEND = 2.0  # mm along the surface, over which upper turns into lower
 
 @dataclass(frozen=True, kw_only=True)
 class Feature:
-    """An eye or the mouth.
+    """How an eye or the mouth is adjusted.
 
-    regions: the model's upper and lower region.
-    rims: the landmarks along each margin, from corner to corner.
     margin: skin this close to a rim may be what bounds the gap (mm).
     reach: how far an adjustment spreads along the skin (mm).
     upper_share: how much of an adjustment the upper side makes.
     """
 
-    regions: tuple[str, str]
-    rims: tuple[tuple[str, ...], tuple[str, ...]]
     margin: float
     reach: float
     upper_share: float
 
 
-def _eye(side: str) -> Feature:
-    def rim(lid: str) -> tuple[str, ...]:
-        parts = ("outer", f"{lid}_outer", f"{lid}_inner", "inner")
-        return tuple(f"eye_{side}_{part}" for part in parts)
-
-    return Feature(
-        regions=(f"lid_upper_{side}", f"lid_lower_{side}"),
-        rims=(rim("upper"), rim("lower")),
-        margin=4.0,
-        reach=14.0,
-        upper_share=0.85,
-    )
-
-
-def _lip_rim(lip: str) -> tuple[str, ...]:
-    parts = ("right", f"{lip}_right", f"{lip}_middle", f"{lip}_left", "left")
-    return tuple(f"inner_lip_{part}" for part in parts)
-
-
 FEATURES = {
-    "eye_left": _eye("left"),
-    "eye_right": _eye("right"),
-    "mouth": Feature(
-        regions=("lip_upper", "lip_lower"),
-        rims=(_lip_rim("upper"), _lip_rim("lower")),
-        margin=5.0,
-        reach=22.0,
-        upper_share=0.4,
-    ),
+    **dict.fromkeys(LIDS, Feature(margin=4.0, reach=14.0, upper_share=0.85)),
+    "mouth": Feature(margin=5.0, reach=22.0, upper_share=0.4),
 }
 BLINKS = {"eye_left": "eyeBlinkLeft", "eye_right": "eyeBlinkRight"}
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
-from ..geometry.graph import fade
+from ..arrays import Floats, fade
 from ..geometry.mesh import lengths
 from ..geometry.similarity import Similarity, fit_similarity
 from ..model.landmarks import MULTI_PIE, Landmarks
@@ -47,8 +46,7 @@ def random_head(model: MorphableModel, seed: int, to_scan: Similarity) -> Regist
         landmarks=Landmarks(marks.names, points, np.ones(len(points)), np.ones(len(points), bool)),
         pins={},
         settings=Settings(),
-        verdict="good",
-        message="A random head of the model, made from no scan.",
+        notes=("A random head of the model, made from no scan.",),
         surface_error=0.0,
     )
 

@@ -4,13 +4,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..geometry.graph import EdgeGraph, fade
+from ..arrays import Floats, Ints, fade
+from ..geometry.graph import EdgeGraph
 from ..geometry.mesh import lengths
+from ..model.fissures import FISSURES
 from ..model.morphable import MorphableModel
 from .openings import FEATURES, Opening, find_opening
 
-RIGID_PARTS = ("eye_left", "eye_right", "teeth_upper", "teeth_lower")
 _THROAT = (40.0, 65.0)  # mm below the chin by which expressions die out: the least and the most
 _COLLAR = 10.0  # mm at the foot of the model's neck that stay still
 _STILL = 0.02  # mm
@@ -26,26 +26,18 @@ class Skeleton:
         point: Floats = self.model.spots((name,)).on(vertices)[0]
         return point
 
-    def rims(self, feature: str, vertices: Floats) -> Floats:
-        """The landmarks (2, l, 3) along the upper and the lower margin."""
-        upper, lower = FEATURES[feature].rims
-        return self.model.spots(upper + lower).on(vertices).reshape(2, -1, 3)
-
-    def triangles_in(self, region: Mask) -> Ints:
-        triangles: Ints = self.model.triangles[region[self.model.triangles].all(axis=1)]
-        return triangles
-
     @cached_property
     def openings(self) -> dict[str, Opening]:
-        regions = self.model.regions
+        regions, landmarks = self.model.regions, self.model.multi_pie.on(self.model.mean)
         return {
             name: find_opening(
                 self.graph,
-                feature,
-                self.rims(name, self.model.mean),
-                *(regions[region] & regions["skin"] for region in feature.regions),
+                FEATURES[name],
+                landmarks[fissure.margins],
+                regions[fissure.upper] & regions["skin"],
+                regions[fissure.lower] & regions["skin"],
             )
-            for name, feature in FEATURES.items()
+            for name, fissure in FISSURES.items()
         }
 
     @cached_property

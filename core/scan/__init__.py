@@ -43,3 +43,8 @@ class Scan:
             raise HeadfitError("Faces refer to vertices that do not exist. Export the scan again.")
         if self.ignored is not None and self.ignored.shape != (len(points),):
             raise HeadfitError("The mask of ignored points must have one entry for each point.")
+
+    @property
+    def is_mesh(self) -> bool:
+        """A few stray faces do not make a point cloud a mesh."""
+        return len(self.triangles) > len(self.points) / 20

@@ -10,6 +10,7 @@ from ..arrays import Floats, Mask
 from ..errors import NoFaceError
 from ..geometry.mesh import dots, unit_vectors
 from ..geometry.points import quick_tree
+from ..geometry.raster import foremost
 from ..geometry.similarity import Similarity
 from .sampling import Sampler, Samples
 
@@ -34,15 +35,9 @@ _SHEET = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Target(Samples):
-    """Even samples of the outer surface, roughly in the head frame, with outward normals.
-
-    likeness: how like a face the search found it, up to about 1; 1 if there was no search.
-    doubt: the search's reason, if any, for a user to check the result.
-    """
+    """Even samples of the outer surface, roughly in the head frame, with outward normals."""
 
     to_scan: Similarity
-    likeness: float = 1.0
-    doubt: str = ""
 
     @cached_property
     def tree(self) -> cKDTree:
@@ -91,9 +86,9 @@ def _outer_surface(samples: Samples) -> Samples:
         stance = outward @ view + 0.15
         own = np.flatnonzero(stance > 0)
         normals = samples.normals.take(own, axis=0)
-        say = (normals @ view) * stance[own]
-        votes[own] += say * _in_sight(points.take(own, axis=0), normals, view)
-        chances[own] += np.abs(say)
+        weights = (normals @ view) * stance[own]
+        votes[own] += weights * _in_sight(points.take(own, axis=0), normals, view)
+        chances[own] += np.abs(weights)
     keep = np.abs(votes) > 0.15 * chances
     seen = samples[keep]
     return Samples(seen.points, seen.normals * np.sign(votes[keep])[:, None], seen.areas)
@@ -105,13 +100,10 @@ def _in_sight(points: Floats, normals: Floats, view: Floats) -> Mask:
     column, row, depth = np.array([right, np.cross(view, right), view]) @ points.T
     column, row = (np.clip(a / _PIXEL + _PIXELS / 2, 0, _PIXELS - 1) for a in (column, row))
     pixel = row.astype(np.intp) * _PIXELS + column.astype(np.intp)
-    nearest, owners = np.full(_PIXELS**2, -np.inf, depth.dtype), np.zeros(_PIXELS**2, np.intp)
-    np.maximum.at(nearest, pixel, depth)
-    behind = nearest.take(pixel) - depth
-    owners[pixel[behind == 0]] = np.flatnonzero(behind == 0)
-    front = owners.take(pixel)
+    front = foremost(pixel, depth, _PIXELS**2).take(pixel)
+    behind = depth.take(front) - depth
     spokes, front_normals = points.take(front, axis=0) - points, normals.take(front, axis=0)
     # On one curved sheet the two planes disagree about which point is higher; on two they agree.
     heights = [dots(spokes, plane) * np.sign(plane @ view) for plane in (normals, front_normals)]
-    sighted: Mask = (np.minimum(*heights) < _SHEET) & (behind < 4 * _PIXEL)
-    return sighted
+    visible: Mask = (np.minimum(*heights) < _SHEET) & (behind < 4 * _PIXEL)
+    return visible

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..model.landmarks import MULTI_PIE_NAMES
+from ..model.fissures import LIDS
 from ..model.morphable import MorphableModel
 from .shapes import Rng, random_field
 
@@ -28,7 +28,7 @@ EXPRESSIONS: dict[str, dict[str, float]] = {
 # Correlation width and size, in millimetres, of the shape that the model does not hold.
 _EXTRA_SHAPE = ((45, 0.9), (18, 0.5), (8, 0.15))
 _FULL_EYE_MM = 3.3  # how far the front of a full eye stands before the margins of its lids
-_LID_MARGINS = tuple(MULTI_PIE_NAMES[index] for index in (37, 38, 40, 41, 43, 44, 46, 47))
+_LID_MARGINS = np.hstack([lids.facing for lids in LIDS.values()])
 
 
 def expression_weights(model: MorphableModel, name: str, rng: Rng) -> Floats:
@@ -72,9 +72,9 @@ def with_fuller_eyes(model: MorphableModel, head: Floats, rng: Rng) -> Floats:
     eyes = model.regions["eye_left"] | model.regions["eye_right"]
     if not eyes.any():
         return head
-    margins = model.spots(_LID_MARGINS)
+    margins = model.multi_pie[_LID_MARGINS.ravel()]
     bulge = model.mean[eyes, 2].max() - margins.on(model.mean)[:, 2].mean()
-    opening = margins.on(head)[:, 1] @ np.tile([1, 1, -1, -1], 2) / 4
+    opening = margins.on(head)[:, 1] @ np.repeat([1, -1], 4) / 4
     openness = np.clip(opening / 3 - 0.6, 0, 1)  # an eye must not come through a shut lid
     moved = head.copy()
     moved[eyes, 2] += openness * rng.uniform(0, max(_FULL_EYE_MM - bulge, 0))

@@ -7,14 +7,12 @@ alpha marks the texels whose ray met the scan.
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Floats, Mask
-from ..geometry.graph import fade
+from ..arrays import Floats, Mask, fade
 from ..geometry.mesh import lengths, sum_by, vertex_normals
-from ..geometry.points import quick_tree
+from ..geometry.points import quick_tree, sphere_centre
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
 from ..registration import Registration
-from ..rig.eyeball import sphere_centre
 from ..rig.openings import BLINKS
 from ..rig.skeleton import skeleton_of
 from .atlas import corner_triangles, texels

@@ -1,13 +1,12 @@
 """Training a model's landmark models on simulated scans of its own people."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from ..detection.localiser import Example, Localiser
 from ..detection.range_map import range_map
-from ..detection.regression import Regressor
+from ..detection.regression import LandmarkModels, Regressor
 from ..model.landmarks import MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
 from ..scan.sampling import Sampler
@@ -21,14 +20,6 @@ _PAPER_SCANS = 400
 _VARIANTS = 5  # of each scan, for the regressor
 # Shut eyes and wide smiles are the hardest to read, so they come up more often.
 _EXPRESSIONS = (*EXPRESSIONS, *5 * ["neutral"], *2 * ["blink", "laugh"], "smile", "surprise")
-
-
-@dataclass(frozen=True, eq=False)
-class LandmarkModels:
-    """What is learned for one morphable model: the paper's localisers by set, and the regressor."""
-
-    localisers: Mapping[str, Localiser]
-    regressor: Regressor
 
 
 def train_landmark_models(

@@ -12,7 +12,7 @@ from ...core.analysis.measures import Distances
 from ...core.analysis.study import Study
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
-from ...core.geometry.procrustes import Components
+from ...core.geometry.pca import Components
 from .. import AnyPath
 from ..atomic import replacing
 from ..tables import csv_bytes, guarded, write_csv

@@ -11,10 +11,9 @@ from ...core.arrays import Floats
 from ...core.errors import HeadfitError
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
-from ...core.rig.binding import Binding
+from ...core.rig.binding import Binding, still_fits
 from ...core.rig.carry import carry_expressions, wrap
 from ...core.rig.expressions import ShapeKeys, adapt_expressions, has_blend_shapes
-from ...core.rig.fit_check import lies_on
 from ...library.catalogue import STARTER
 from ...library.models import load_model
 from ...library.registrars import load_registrar
@@ -58,7 +57,7 @@ class Character:
         to_world = results.source_of(result).to_world @ registration.to_scan.matrix
         surface = joined([part.surface for part in self.parts], meshes.inverted(to_world))
         same_model = registration.model_hash == self.model.content_hash
-        if same_model and lies_on(self.model, registration, surface):
+        if same_model and still_fits(self.model, registration, surface):
             return registration, to_world
         return None
 

@@ -8,8 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats, Ints
-from ...core.geometry.graph import fade
+from ...core.arrays import Floats, Ints, fade
 from ...core.geometry.mesh import dots
 from ...core.scan import Scan
 from .. import meshes

@@ -9,8 +9,9 @@ import trimesh
 from harness.registrations import cohort, exact_head, write_results
 
 from headfit.cli.main import main
-from headfit.core.analysis.heads import centroid_size
+from headfit.core.doubts import Doubt
 from headfit.core.geometry.mesh import lengths
+from headfit.core.geometry.procrustes import centroid_size
 from headfit.core.simulation.simulator import Recipe, Simulator
 from headfit.formats.results import Report, report_bytes
 from headfit.library.models import load_model
@@ -23,7 +24,7 @@ HEADS = cohort(MODEL, 4, takes=2)
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     """Four people twice, one of them doubtfully, and a scan that failed."""
-    heads = HEADS | {"p3_1": replace(HEADS["p3_1"], verdict="check")}
+    heads = HEADS | {"p3_1": replace(HEADS["p3_1"], doubts=(Doubt("unusual_shape"),))}
     folder = write_results(tmp_path_factory.mktemp("results"), heads)
     failure = report_bytes(Report(verdict="failed", message="No face."))
     (folder / "p0_2.report.json").write_bytes(failure)

@@ -9,9 +9,9 @@ from headfit.core.adoption import adopt
 from headfit.core.errors import HeadfitError
 from headfit.core.geometry.mesh import lengths, vertex_normals
 from headfit.core.geometry.similarity import Similarity, fit_similarity
+from headfit.core.model.arkit import arkit_name, from_shape_keys
 from headfit.core.model.assembly import check_size
 from headfit.core.model.landmarks import MULTI_PIE_NAMES
-from headfit.core.model.shape_keys import arkit_name, from_shape_keys
 from headfit.library.models import load_model
 from headfit.library.registrars import load_registrar
 

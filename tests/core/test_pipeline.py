@@ -6,11 +6,14 @@ from functools import cache
 import numpy as np
 import pytest
 
+from headfit.core.analysis.anthropometry import LENGTHS, measure_head
+from headfit.core.doubts import Doubt
 from headfit.core.errors import HeadfitError, NoFaceError
 from headfit.core.fitting.folds import Folds
 from headfit.core.geometry.closest import ClosestPoints
 from headfit.core.geometry.mesh import lengths, vertex_normals
 from headfit.core.model.landmarks import INNER, MULTI_PIE_NAMES
+from headfit.core.refitting import Refitter
 from headfit.core.scan import Scan
 from headfit.core.settings import Settings
 from headfit.core.simulation.non_faces import NON_FACES, non_face
@@ -100,8 +103,7 @@ def test_pose_unit_order_and_winding_do_not_matter(registrar, plain):
 
 
 def test_the_stages_singly_give_the_same_head(registrar, plain):
-    target = registrar.locate(simulated().scan)
-    staged = registrar.refine(target, registrar.fit(target))
+    staged = registrar.refine(simulated().scan, registrar.register(simulated().scan, rounds=()))
     assert lengths(staged.scan_vertices - plain.scan_vertices).mean() < 0.02
     shape = registrar.model.shape(plain.identity, plain.expression)
     assert np.allclose(shape + plain.deformation, plain.vertices, atol=1e-3)
@@ -128,14 +130,18 @@ def test_a_depth_cameras_invalid_pixels_do_not_hide_the_face(registrar):
     assert landmark_error(result, truth) < 1.7
 
 
-def test_two_faces_are_not_called_good(registrar):
+def test_two_faces_are_not_called_good_even_after_a_refit(registrar):
     scan = simulated().scan
     points = np.vstack([scan.points, scan.points + np.array([300, 0, 0])])
-    result = registrar.register(
-        Scan(points, np.vstack([scan.triangles, scan.triangles + len(scan.points)]))
-    )
-    assert result.verdict == "check"
+    both = Scan(points, np.vstack([scan.triangles, scan.triangles + len(scan.points)]))
+    result = registrar.register(both)
+    assert (result.verdict, result.doubts) == ("check", (Doubt("second_face"),))
     assert "more than one face" in result.message
+
+    noted = replace(result, notes=("The unnamed points were read as the set multipie68.",))
+    pin = {"chin": result.landmarks.points[8]}
+    for again in registrar.refine(both, noted), Refitter(registrar, both, noted).finish(pin):
+        assert (again.doubts, again.notes) == (result.doubts, noted.notes)
 
 
 def test_an_ignored_mouth_is_filled_in_and_said_to_be(registrar):
@@ -168,8 +174,9 @@ def test_hair_pulls_the_scalp_only_on_request_and_a_bald_one_is_followed(registr
 
 
 def test_more_detail_follows_the_scan_more_closely(registrar, plain):
-    target = registrar.resume(simulated().scan, plain)
-    smooth, fine = (registrar.refine(target, plain, Settings(detail=level)) for level in (0, 1))
+    smooth, fine = (
+        registrar.refine(simulated().scan, plain, Settings(detail=level)) for level in (0, 1)
+    )
     assert fine.surface_error < plain.surface_error < smooth.surface_error
 
 
@@ -178,7 +185,7 @@ def test_neutral_holds_the_expression_at_zero(registrar):
 
 
 def test_three_landmarks_stand_in_for_the_search(registrar, monkeypatch):
-    monkeypatch.delattr("headfit.core.pipeline.locate_face")
+    monkeypatch.delattr("headfit.core.pipeline.search")
     truth = simulated(posed=True)
     pins = {MULTI_PIE_NAMES[i]: truth.to_scan.apply(truth.landmarks[i]) for i in (36, 45, 8)}
     assert landmark_error(registrar.register(truth.scan, pins=pins), truth) < 1.5
@@ -194,8 +201,7 @@ def test_pins_that_fix_no_pose_still_hold(registrar):
 
 def test_a_refit_takes_the_head_and_the_neighbours_to_a_moved_pin(registrar, plain):
     wanted = plain.landmarks.points[54] + [4, 1, -2]
-    target = registrar.resume(simulated().scan, plain)
-    result = registrar.refit(target, plain, {"mouth_left": wanted})
+    result = Refitter(registrar, simulated().scan, plain).preview({"mouth_left": wanted})
     moves = lengths(result.landmarks.points - plain.landmarks.points)
     assert lengths(registrar.model.spots(("mouth_left",)).on(result.scan_vertices) - wanted) < 0.3
     assert moves[64] > 2 > 4 * moves[36]
@@ -206,13 +212,56 @@ def test_a_pin_on_the_wrong_feature_is_not_called_good(registrar):
     assert registrar.register(truth.scan, pins={"nose_tip": truth.landmarks[8]}).verdict == "check"
 
 
+def with_one_bad_pin(truth):
+    pins = {MULTI_PIE_NAMES[i]: truth.landmarks[i] for i in (36, 45, 30)}
+    return pins | {"mouth_left": truth.landmarks[12]}
+
+
+@pytest.mark.parametrize("by_dragging", [False, True])
+def test_a_bad_pin_changes_no_setting_and_releasing_it_repairs_the_fit(registrar, by_dragging):
+    truth, settings = simulated(2, expression="laugh"), Settings(detail=0.6)
+    first, pins = registrar.register(truth.scan, settings), with_one_bad_pin(truth)
+    if by_dragging:
+        spoilt = Refitter(registrar, truth.scan, first).finish(pins)
+    else:
+        spoilt = registrar.register(truth.scan, settings, pins)
+    assert (spoilt.mode, spoilt.doubts) == ("stylised", (Doubt("stylised"),))
+    assert spoilt.settings == settings
+
+    released = Refitter(registrar, truth.scan, spoilt).finish({})
+    assert (released.mode, released.verdict, released.settings) == ("human", "good", settings)
+    assert np.array_equal(released.vertices, first.vertices)
+
+
+def test_a_released_pin_leaves_no_dent(registrar, plain):
+    scan = simulated().scan
+    dented = Refitter(registrar, scan, plain).finish({"nose_tip": simulated().landmarks[51]})
+    released = Refitter(registrar, scan, dented).finish({})
+    assert lengths(dented.landmarks.points - plain.landmarks.points).max() > 15
+    assert lengths(released.landmarks.points - plain.landmarks.points)[INNER].max() < 1
+
+
+def test_a_point_is_estimated_alike_in_files_and_in_measurements(registrar):
+    truth, model = simulated(1, scanner="range"), registrar.model
+    ignored = lengths(truth.scan.points - truth.landmarks[54]) < 8
+    scan = replace(truth.scan, ignored=ignored)
+    result = registrar.register(scan)
+    found = registrar.landmarks(scan, result, model.landmark_sets["anthropometric"])
+    estimated = dict(zip(found.names, found.estimated, strict=True))
+    assert estimated["ch_left"] and result.landmarks.estimated[54]
+    assert not estimated["ch_right"] and not result.landmarks.estimated[48]
+    measured = measure_head("head", result, model)
+    for name, ends in LENGTHS.items():
+        if ratio := measured.get(name, "ratio"):
+            assert ratio.estimated == any(estimated[end] for end in ends)
+
+
 def test_another_models_result_is_refused(registrar, plain):
-    target = registrar.resume(simulated().scan, plain)
     with pytest.raises(HeadfitError, match="another model"):
-        registrar.refine(target, replace(plain, model_hash="other"))
+        registrar.refine(simulated().scan, replace(plain, model_hash="other"))
 
 
 @pytest.mark.parametrize("seed", [5, 9, 11])
 def test_a_wide_laugh_is_recognised_as_a_whole_face(registrar, seed):
     recipe = Recipe(scanner="range", expression="laugh", props=(), spread=1.4)
-    assert registrar.locate(Simulator(registrar.model).scan(seed, recipe).scan).doubt == ""
+    assert not registrar.find(Simulator(registrar.model).scan(seed, recipe).scan).doubts

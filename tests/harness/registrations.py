@@ -45,8 +45,6 @@ def exact_head(model, identity=None, *, expression=None, deformation=0, unit=Non
         landmarks=Landmarks(points.names, spots, np.ones(len(spots)), np.zeros(len(spots), bool)),
         pins={},
         settings=Settings(unit=unit),
-        verdict="good",
-        message="The head lies on the scan.",
         surface_error=0.0,
     )
     return replace(head, **fields)

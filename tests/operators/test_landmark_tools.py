@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from harness.scenes import add_exact_head, add_person, select, world_landmarks, world_vertices
 
-from headfit.core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES
+from headfit.core.model.landmarks import ANTHROPOMETRIC, MULTI_PIE, MULTI_PIE_NAMES, other_side
 from headfit.library.models import load_model
 from headfit.scene import landmarks, results
 
@@ -40,6 +40,21 @@ def test_a_pin_holds_pulls_its_neighbours_and_outlasts_a_new_registration(bpy):
     assert world_landmarks(bpy.data.objects["scan.head"]) == pytest.approx(before)
 
 
+def test_releasing_a_bad_pin_among_four_restores_the_head_and_its_settings(bpy):
+    add_person()
+    bpy.ops.headfit.register_head()
+    head = bpy.context.active_object
+    before, settings = world_landmarks(head), results.registration_of(head).settings
+    for name, row in ("eye_right_outer", 36), ("eye_left_outer", 45), ("nose_tip", 30):
+        bpy.ops.headfit.pin_landmark(name=name, location=before[row])
+    bpy.ops.headfit.pin_landmark(name="mouth_left", location=before[12])
+    assert results.registration_of(head).mode == "stylised"
+    assert results.registration_of(head).settings == settings
+    bpy.ops.headfit.clear_pins()
+    assert results.registration_of(head).verdict == "good"
+    assert world_landmarks(head) == pytest.approx(before, abs=0.01)
+
+
 def test_symmetry_pins_the_other_side_too(bpy):
     head = add_exact_head(load_model())[1]
     before = world_landmarks(head)
@@ -54,7 +69,7 @@ def test_every_sided_landmark_has_its_mirror_image():
     for group in model.landmark_sets.values():
         points = dict(zip(group.names, group.spots.on(model.mean), strict=True))
         for name, point in points.items():
-            other = landmarks.mirror_name(name, group.names) or name
+            other = other_side(name)
             assert np.linalg.norm(points[other] * (-1, 1, 1) - point) < 3, name
 
 

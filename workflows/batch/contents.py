@@ -31,10 +31,8 @@ def outcome_of(
 ) -> Outcome:
     """`sets` holds those of `outputs.sets` that the model has."""
     model, found = registrar.model, {MULTI_PIE: registration.landmarks}
-    if sets:
-        target = registrar.resume(scan, registration)
-        for name, chosen in sets.items():
-            found[name] = registrar.landmarks(target, registration, chosen.group)
+    for name, chosen in sets.items():
+        found[name] = registrar.landmarks(scan, registration, chosen.group)
     specimen, system = Path(file.name).stem, mesh_system(file.content)
     contents = {
         suffix: points_bytes(

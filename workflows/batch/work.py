@@ -8,10 +8,11 @@ import numpy as np
 import trimesh  # noqa: F401  (loaded here so that it is not timed with the first scan)
 from threadpoolctl import ThreadpoolController
 
+from ...core.doubts import Doubt
 from ...core.errors import HeadfitError
 from ...core.landmarks.naming import model_names, surface_gaps
 from ...core.pipeline import Registrar
-from ...core.registration import Registration
+from ...core.registration import Pins, Registration
 from ...core.scan import Scan
 from ...formats.meshes import ScanFile
 from ...formats.registration_file import read_registration
@@ -82,20 +83,20 @@ def _fitted(
         unit = job.settings.unit or kept.settings.unit
         return replace(kept, settings=replace(kept.settings, unit=unit)), []
     given = pins_from(job.given, file, scan, registrar) if job.given else Given({})
-    corrected = _corrected(job, registrar, file, scan)
-    registration = registrar.register(scan, job.settings, {**given.pins, **corrected.pins})
-    notes = [*given.notes, *corrected.notes]
-    message = " ".join([registration.message, *notes])
-    verdict = "check" if corrected.notes else registration.verdict
-    return replace(registration, message=message, verdict=verdict), notes
+    pins, doubts = _corrected(job, registrar, file, scan)
+    registration = registrar.register(scan, job.settings, {**given.pins, **pins})
+    noted = replace(registration, doubts=registration.doubts + doubts, notes=given.notes)
+    return noted, [*given.notes, *(doubt.sentence for doubt in doubts)]
 
 
-def _corrected(job: Job, registrar: Registrar, file: ScanFile, scan: Scan) -> Given:
+def _corrected(
+    job: Job, registrar: Registrar, file: ScanFile, scan: Scan
+) -> tuple[Pins, tuple[Doubt, ...]]:
     pins = {name: np.array(point, float) for name, point in job.corrections.items()}
     if pins and file.digest != job.corrected_digest:
         if np.median(surface_gaps(scan, np.array(list(pins.values())))) > 1:
-            return Given({}, ("The scan has changed, and its corrections no longer lie on it.",))
+            return {}, (Doubt("stale_corrections"),)
     known = dict(zip(pins, model_names(list(pins), registrar.model), strict=True))
-    unknown = ", ".join(name for name in pins if not known[name])
-    notes = (f"This model cannot use the corrections of {unknown}.",) if unknown else ()
-    return Given({name: pins[old] for old, name in known.items() if name}, notes)
+    unknown = tuple(name for name in pins if not known[name])
+    doubts = (Doubt("unknown_corrections", unknown),) if unknown else ()
+    return {name: pins[old] for old, name in known.items() if name}, doubts

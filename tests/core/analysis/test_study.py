@@ -5,11 +5,12 @@ import pytest
 from harness.registrations import cohort, exact_head, person, pose
 
 from headfit.core.analysis.building import model_from_study
-from headfit.core.analysis.heads import centroid_size
 from headfit.core.analysis.study import StudyBuilder
+from headfit.core.doubts import Doubt
 from headfit.core.errors import HeadfitError
 from headfit.core.geometry.mesh import lengths
-from headfit.core.geometry.procrustes import principal_components, superimpose
+from headfit.core.geometry.pca import principal_components
+from headfit.core.geometry.procrustes import centroid_size, superimpose
 from headfit.core.geometry.similarity import fit_similarity
 from headfit.core.model.assembly import check_model
 from headfit.library.models import load_model
@@ -55,11 +56,11 @@ def test_centroid_size_is_real_or_missing():
 
 
 def test_only_good_and_accepted_fits_count():
-    heads = cohort(MODEL, 3, verdict="check")
+    heads = cohort(MODEL, 3, doubts=(Doubt("unusual_shape"),))
     with pytest.raises(HeadfitError, match="Only 0 of the 3"):
         study_of(heads)
     heads["p0_0"] = replace(heads["p0_0"], accepted=True)
-    heads["p1_0"] = replace(heads["p1_0"], verdict="good")
+    heads["p1_0"] = replace(heads["p1_0"], doubts=())
     found = study_of(heads)
     assert (found.names, list(found.left_out)) == (("p0_0", "p1_0"), ["p2_0"])
 

@@ -55,9 +55,9 @@ def test_the_papers_method_halves_the_error_of_its_start(simulator, models, case
     localiser, spots = models.localisers[PAPER], simulator.model.landmark_sets[PAPER].spots
     before, after = [], []
     for made, target, _ in cases:
-        truth, found = spots.on(made.vertices), localise(localiser, target)
+        truth, found = spots.on(made.vertices), localise(localiser, target)[0]
         before.append(lengths(ROUGHLY.apply(localiser.start(range_map(target))) - truth).mean())
-        after.append(lengths(made.to_scan.inverse().apply(found.points) - truth).mean())
+        after.append(lengths(made.to_scan.inverse().apply(found) - truth).mean())
     assert np.mean(after) < min(3.2, np.mean(before) / 2)
 
 
@@ -81,31 +81,30 @@ def test_the_regressor_follows_open_mouths_and_shut_eyes(
     assert np.mean(misses) < 3  # of about 20 mm of gape, or 9 mm of blink
 
 
-def test_a_point_in_a_hole_is_estimated_and_counts_for_less(simulator, models):
+def test_a_point_in_a_hole_counts_for_less(simulator, models):
     _, whole, truth = case(simulator, 0, scanner="all_round", expression="neutral")
     kept = whole[lengths(whole.points - truth[48]) > 12]
     holed = replace(whole, **vars(kept))
-    found = localise(models.localisers[MULTI_PIE], holed)
-    assert found.estimated[[48, 54]].tolist() == [True, False]
-    assert found.confidence[48] < 0.5 < found.confidence[54]
-    assert lengths(holed.to_scan.inverse().apply(found.points[48]) - truth[48]) < 7
+    points, confidence = localise(models.localisers[MULTI_PIE], holed)
+    assert confidence[48] < 0.5 < confidence[54]
+    assert lengths(holed.to_scan.inverse().apply(points[48]) - truth[48]) < 7
     weights = models.regressor.locate(holed).weights
     assert weights[48] < 0.3 * weights[54]
 
 
-def test_confidence_falls_where_the_head_and_the_sightings_differ(models, cases):
-    sightings = models.regressor.locate(cases[1][1])
-    head = sightings.points.copy()
+def test_confidence_falls_where_the_head_and_the_detections_differ(models, cases):
+    detections = models.regressor.locate(cases[1][1])
+    head = detections.points.copy()
     head[48] += [-6, 0, 0]
-    confidence = sightings.confidence(head, head)
+    confidence = detections.confidence(head)
     assert confidence[48] < 0.3 < 0.8 < confidence[54] <= 1
-    assert confidence[0] < confidence[30]  # no sighting is near the ear
+    assert confidence[0] < confidence[30]  # no detection is near the ear
 
 
-def test_no_surface_in_view_gives_estimates_and_no_error(models, cases):
+def test_no_surface_in_view_gives_doubtful_points_and_no_error(models, cases):
     _, target, _ = cases[0]
     away = replace(target, points=target.points + np.float32(900))
-    assert localise(models.localisers[PAPER], away).estimated.all()
+    assert localise(models.localisers[PAPER], away)[1].max() <= 0.3
     assert np.isfinite(models.regressor.locate(away).points).all()
 
 
@@ -135,7 +134,7 @@ def test_labelled_scans_are_matched_by_name_and_mislabelled_ones_left_out(models
     assert list(labelled.drop_mislabelled()) == ["4"]
     localiser = labelled.learn()
     errors = [
-        lengths(t.to_scan.inverse().apply(localise(localiser, t).points) - truth[rows])
+        lengths(t.to_scan.inverse().apply(localise(localiser, t)[0]) - truth[rows])
         for _, t, truth in cases[13:]
     ]
     assert np.mean(errors) < 4.5

@@ -21,7 +21,7 @@ def solved(space, vertices, neutral=False):
     anchors = Anchors(space.at_vertices(probes), vertices[probes])
     state = State(Similarity(), np.zeros(space.size))
     for _ in range(6):
-        state = step(space, state, [anchors.pulls(state, 1, 1)], 0.05, neutral=neutral)
+        state = step(space, state, [anchors.correspondences(state, 1, 1)], 0.05, neutral=neutral)
     return state
 
 

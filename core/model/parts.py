@@ -1,4 +1,4 @@
-"""Which connected pieces of a character are skin, eyes, teeth, tongue and trim.
+"""Which connected pieces of a model or a character are skin, eyes, teeth, tongue and trim.
 
 Pieces are told by their size and place in the head frame, never by their names.
 """
@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..geometry.graph import fade
+from ..arrays import Floats, Ints, Mask, fade
 from ..geometry.mesh import lengths
-from .eyeball import sphere_centre
+from ..geometry.points import sphere_centre
+from .fissures import LIDS
+from .landmarks import row_of
 
 _SKIN_SPAN = 70.0  # mm of the head that a piece of skin covers at least
 _BITE_BELOW_LIPS = 2.0  # mm
@@ -31,6 +32,16 @@ class Parts:
     mouth: Mask
     jaw_share: Floats
     tongue: Mask
+
+    def as_regions(self) -> dict[str, Mask]:
+        """A mask for each of a model's LOOSE_PARTS."""
+        teeth, lower = self.mouth & ~self.tongue, self.jaw_share > 0.5
+        return {
+            **{eye: self.eyes.get(eye, np.zeros_like(teeth)) for eye in LIDS},
+            "teeth_upper": teeth & ~lower,
+            "teeth_lower": teeth & lower,
+            "tongue": self.tongue,
+        }
 
     @property
     def trim(self) -> Mask:
@@ -63,18 +74,20 @@ class _Pieces:
         return np.bincount(self.labels, values) / np.bincount(self.labels)
 
 
-def find_parts(points: Floats, labels: Ints, heights: Floats, rims: dict[str, Floats]) -> Parts:
+def find_parts(points: Floats, labels: Ints, heights: Floats, landmarks: Floats) -> Parts:
     """Sort a mesh's pieces, given each point's signed height (n,) over the head's skin.
 
-    `labels` (n,) numbers the pieces, and `rims` holds the head's landmarks round each opening.
+    `labels` (n,) numbers the pieces, and `landmarks` (68, 3) are the head's.
     """
     pieces = _Pieces(points, labels)
     eyes = {
         name: found
-        for name in ("eye_left", "eye_right")
-        if (found := _eye_pieces(pieces, rims[name].reshape(-1, 3))[labels]).any()
+        for name, lids in LIDS.items()
+        if (found := _eye_pieces(pieces, landmarks[lids.margins.ravel()])[labels]).any()
     }
-    lips = rims["mouth"][:, rims["mouth"].shape[1] // 2].mean(axis=0)
+    lips = (
+        landmarks[row_of("inner_lip_upper_middle")] + landmarks[row_of("inner_lip_lower_middle")]
+    ) / 2
     in_mouth = (
         (np.abs(pieces.middle - (lips - [0, 0, 50])) < [35, 35, 50]).all(axis=1)
         & (pieces.size < [95, 95, 140]).all(axis=1)

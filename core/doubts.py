@@ -1,0 +1,35 @@
+"""Why a fit should be checked, as data. The codes are stored, so none may change its meaning."""
+
+from dataclasses import dataclass
+
+_SENTENCES = {
+    "stylised": "The given points do not have human proportions, so the fit is a loose one.",
+    "second_face": "The mesh shows more than one face, and one was chosen. Crop away the others.",
+    "partial_face": "Only part of a face was recognised. Check the pose and the landmarks.",
+    "unmeasured": "Hidden, missing or poorly matched, so filled in from the model: {}.",
+    "discord": "The surface and the landmarks disagree at: {}.",
+    "unusual_shape": "This face is far from the shapes that the model knows.",
+    "stale_corrections": "The scan has changed, and its corrections no longer lie on it.",
+    "unknown_corrections": "This model cannot use the corrections of {}.",
+    "unrecorded": "An earlier Headfit marked this fit for checking.",
+}
+# Every fit is judged on these afresh. The others are about the scan, and outlast a refit.
+_OF_THE_FIT = ("stylised", "unmeasured", "discord", "unusual_shape")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """One reason, and the `parts` of the face, or the points, that it concerns."""
+
+    code: str
+    parts: tuple[str, ...] = ()
+
+    @property
+    def sentence(self) -> str:
+        unknown = f"A newer Headfit doubted this fit ({self.code})."
+        known = _SENTENCES.get(self.code)
+        return known.format(", ".join(self.parts)) if known else unknown
+
+    @property
+    def outlasts_refit(self) -> bool:
+        return self.code not in _OF_THE_FIT
