@@ -31,6 +31,7 @@ from .library.sets import load_set
 from .workflows.batch.options import Options, Outputs
 from .workflows.batch.run import Finished, OnFinished, run_batch
 from .workflows.given import Given, pins_from, points_from_mapping
+from .workflows.notices import HeadfitWarning
 from .workflows.research.analyses import (
     asymmetry_map,
     build_model,
@@ -49,6 +50,7 @@ __all__ = [
     "Finished",
     "Gallery",
     "HeadfitError",
+    "HeadfitWarning",
     "Landmarks",
     "NoFaceError",
     "Options",

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from ..core.errors import HeadfitError
+from ..workflows.notices import collecting_warnings
 from . import commands
 
 INTERRUPTED = 130
@@ -31,11 +32,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     atexit.register(gc.freeze)  # spares the slow last collection of scipy's modules
     try:
-        args = build_parser().parse_args(argv)
-        return int(args.run(args))
+        return _run(build_parser().parse_args(argv))
     except (HeadfitError, OSError) as error:
         print(f"headfit: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("headfit: Interrupted.", file=sys.stderr)
         return INTERRUPTED
+
+
+def _run(args: argparse.Namespace) -> int:
+    notices: list[str] = []
+    with collecting_warnings(notices):
+        status = int(args.run(args))
+    for notice in notices:
+        print(f"Warning: {notice}", file=sys.stderr)
+    return status

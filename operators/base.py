@@ -9,6 +9,7 @@ import bpy
 from ..core.errors import HeadfitError
 from ..scene import results, state
 from ..scene.state import Step
+from ..workflows.notices import collecting_warnings
 
 Status = set[Any]  # what Blender expects of an operator, such as {"FINISHED"}
 
@@ -53,18 +54,22 @@ class Operator(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> Status:
         self._begin(context)
         try:
-            self.run(context)
+            with collecting_warnings(self._notices):
+                self.run(context)
         except BaseException as error:
             return self._fail(context, error)
         return self._succeed(context)
 
     def _begin(self, context: bpy.types.Context) -> None:
+        self._notices: list[str] = []
         self._mode = state.switch_mode(context, "OBJECT")
         self._checkpoint = state.Checkpoint(context)
         assert context.view_layer
         context.view_layer.update()
 
     def _succeed(self, context: bpy.types.Context) -> Status:
+        for notice in self._notices:  # last, so that the status bar shows it
+            self.report({"WARNING"}, notice)
         if "UNDO" not in self.bl_options:
             state.switch_mode(context, self._mode)
         state.redraw(context)
@@ -110,7 +115,7 @@ class LongOperator(Operator):
             return Operator.execute(self, context)
         if self.blocking:
             self._begin(context)
-        self._steps = self._all_steps()
+        self._steps, self._notices = self._all_steps(), []
         self._timer = manager.event_timer_add(0.01 if self.blocking else 0.3, window=context.window)
         manager.modal_handler_add(self)
         self._show(context, (0.0, self.bl_label))
@@ -129,10 +134,11 @@ class LongOperator(Operator):
             return {"RUNNING_MODAL" if waiting else "PASS_THROUGH"}
         deadline = time.monotonic() + _SLICE_SECONDS * self.blocking
         try:
-            for progress in self._steps:
-                if time.monotonic() >= deadline:
-                    self._show(context, progress)
-                    return {"PASS_THROUGH"}
+            with collecting_warnings(self._notices):
+                for progress in self._steps:
+                    if time.monotonic() >= deadline:
+                        self._show(context, progress)
+                        return {"PASS_THROUGH"}
         except BaseException as error:
             self.cancel(context)
             return self._end(context, error)

@@ -35,7 +35,7 @@ def _heads(context: bpy.types.Context) -> "Heads":
 
 
 def _analyse(context: bpy.types.Context, points: str) -> Generator[Step, None, "Study"]:
-    from ..workflows.research.analyses import start_study
+    from ..workflows.research.analyses import finish_study, start_study
 
     heads, chosen = _heads(context), research.choices(context)
     builder = start_study(
@@ -49,7 +49,7 @@ def _analyse(context: bpy.types.Context, points: str) -> Generator[Step, None, "
         yield 0.6 * number / len(heads), "Reading the heads"
         builder.add(name, head)
     yield 0.6, "Aligning the heads"
-    return builder.finish()
+    return finish_study(builder, heads)
 
 
 def _announce(operator: Any, summary: str, shares: Any, left_out: dict[str, str]) -> None:

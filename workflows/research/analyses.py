@@ -20,13 +20,16 @@ from ...library.catalogue import vacant_path
 from ...library.landmark_models import keep_landmark_models, landmark_models_for
 from ...library.models import install_model
 from .labels import Labels, people_of
-from .sources import HeadSource, as_head, as_heads, failed_scans, model_of
+from .methods import warn_of_mixed_heads
+from .sources import HeadSource, as_head, as_heads, failed_scans, installed_model, methods_of
 
 
 def compare(heads: HeadSource, *, measure: str = "angle", region: str = "face") -> Distances:
     """All pairwise distances by "angle", "mahalanobis", "vertex" or "geodesic"."""
     heads = as_heads(heads)
-    return compare_heads(heads, model_of(heads), measure=measure, region=region)
+    distances = compare_heads(heads, installed_model(heads), measure=measure, region=region)
+    warn_of_mixed_heads(methods_of(heads))
+    return distances
 
 
 def evaluate(
@@ -37,26 +40,33 @@ def evaluate(
     labels: "prefix", "folder", the path of a `scan,person` table, or a dict.
     """
     heads = as_heads(heads)
-    people, model = people_of([*heads, *failed_scans(heads)], labels), model_of(heads)
-    return {
-        name: evaluation.evaluate(compare(heads, measure=name), people, Measure(name, model))
+    people, model = people_of([*heads, *failed_scans(heads)], labels), installed_model(heads)
+    found = {
+        name: evaluation.evaluate(
+            compare_heads(heads, model, measure=name), people, Measure(name, model)
+        )
         for name in measures
     }
+    warn_of_mixed_heads(methods_of(heads))
+    return found
 
 
 def measure(heads: HeadSource, *, unit: str | None = None) -> dict[str, Measurements]:
     """Each head's distances and angles. `unit` serves the heads registered without one."""
     heads = as_heads(heads)
-    model = model_of(heads)
-    return {name: measure_head(name, with_unit(head, unit), model) for name, head in heads.items()}
+    model = installed_model(heads)
+    table = {name: measure_head(name, with_unit(head, unit), model) for name, head in heads.items()}
+    warn_of_mixed_heads(methods_of(heads))
+    return table
 
 
 def distance_map(
     head: Registration | AnyPath, other: Registration | AnyPath, *, region: str = "head"
 ) -> maps.DistanceMap:
     """How far `head` stands out from the `other` head."""
-    head = as_head(head)
-    return maps.head_to_head(head, as_head(other), model_of(head), region=region)
+    head, other = as_head(head), as_head(other)
+    warn_of_mixed_heads({"the mapped head": head.method, "the other head": other.method})
+    return maps.head_to_head(head, other, installed_model(head), region=region)
 
 
 def scan_map(
@@ -64,13 +74,13 @@ def scan_map(
 ) -> maps.DistanceMap:
     """How far `head` stands out from the scan that it was registered to."""
     head, scan = as_head(head), scan if isinstance(scan, Scan) else read_scan(Path(scan))
-    return maps.head_to_scan(head, scan, model_of(head), region=region)
+    return maps.head_to_scan(head, scan, installed_model(head), region=region)
 
 
 def asymmetry_map(head: Registration | AnyPath, *, region: str = "head") -> maps.DistanceMap:
     """How far `head` stands out from its own mirror image."""
     head = as_head(head)
-    return maps.asymmetry(head, model_of(head), region=region)
+    return maps.asymmetry(head, installed_model(head), region=region)
 
 
 def write_map(
@@ -81,15 +91,21 @@ def write_map(
     The colours run from blue at `-limit` to red at `limit`, by default the map's own.
     """
     head = as_head(head)
-    triangles = model_of(head).triangles
+    triangles = installed_model(head).triangles
     write_map_file(Path(path), head.scan_vertices, triangles, found, limit or found.limit)
 
 
 def start_study(heads: Heads, **options: Any) -> StudyBuilder:
     """A study that the caller adds the `heads` to, to show progress. See `study`."""
-    builder = StudyBuilder(model_of(heads), len(heads), **options)
+    builder = StudyBuilder(installed_model(heads), len(heads), **options)
     builder.left_out.update(failed_scans(heads))
     return builder
+
+
+def finish_study(builder: StudyBuilder, heads: Heads) -> Study:
+    """Once all the `heads` are added."""
+    warn_of_mixed_heads(methods_of(heads))
+    return builder.finish()
 
 
 def study(heads: HeadSource, **options: Any) -> Study:
@@ -104,7 +120,7 @@ def study(heads: HeadSource, **options: Any) -> Study:
     builder = start_study(heads, **options)
     for name, head in heads.items():
         builder.add(name, head)
-    return builder.finish()
+    return finish_study(builder, heads)
 
 
 def build_model(

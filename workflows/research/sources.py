@@ -26,6 +26,7 @@ class Results(Mapping[str, Registration]):
     def __init__(self, *paths: AnyPath, unit: str | None = None) -> None:
         self.unit = unit
         self.failed: dict[str, str] = {}
+        self._methods: dict[str, int] = {}
         found = [files for path in paths for files in self._find(Path(path))]
         found = list({files.fit.resolve(): files for files in found}.values())
         self._fits = {files.name: files.fit for files in found}
@@ -46,7 +47,13 @@ class Results(Mapping[str, Registration]):
         return found
 
     def __getitem__(self, name: str) -> Registration:
-        return with_unit(read_registration(self._fits[name]), self.unit)
+        head = read_registration(self._fits[name])
+        self._methods[name] = head.method
+        return with_unit(head, self.unit)
+
+    def method_of(self, name: str) -> int:
+        """Reads the head only if it has not been read before."""
+        return self._methods[name] if name in self._methods else self[name].method
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fits)
@@ -75,7 +82,14 @@ def failed_scans(heads: Heads) -> dict[str, str]:
     return heads.failed if isinstance(heads, Results) else {}
 
 
-def model_of(heads: Heads | Registration) -> MorphableModel:
+def methods_of(heads: Heads) -> dict[str, int]:
+    """Ask after an analysis, when a results folder need not be read again."""
+    if isinstance(heads, Results):
+        return {name: heads.method_of(name) for name in heads}
+    return {name: head.method for name, head in heads.items()}
+
+
+def installed_model(heads: Heads | Registration) -> MorphableModel:
     """The installed model of the first head. Each analysis checks the others against it."""
     head = heads if isinstance(heads, Registration) else next(iter(heads.values()))
     return model_for(head)

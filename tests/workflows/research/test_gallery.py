@@ -113,7 +113,7 @@ def test_a_crash_in_the_middle_of_a_write_loses_nothing(gallery):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("PRAGMA user_version = 2", "newer Headfit"),
+        ("PRAGMA user_version = 3", "newer Headfit"),
         ("PRAGMA application_id = 0", "not a Headfit gallery"),
         ("UPDATE model SET hash = 'another build'", "start another gallery"),
         ("UPDATE heads SET identity = x'00' WHERE id = 1", "damaged"),
