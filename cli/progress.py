@@ -53,17 +53,18 @@ def _json_lines() -> "OnFinished":
         verdicts[latest.verdict] += 1
         counts = {"done": done, "total": total, "failed": verdicts["failed"]}
         about = {"name": latest.files.name, "verdict": latest.verdict, "message": latest.message}
-        print(json.dumps(counts | about | {"skipped": latest.skipped}), flush=True)
+        rest = {"notes": latest.notes, "skipped": latest.skipped}
+        print(json.dumps(counts | about | rest), flush=True)
 
     return show
 
 
 def _remark(latest: "Finished") -> str:
     renamed = latest.files.name.rpartition("/")[2] != latest.scan.stem
-    words = [f"Its results are named {latest.files.name}."] if renamed else []
-    if latest.verdict != "good" and not latest.accepted:
-        words = [f"{latest.verdict}: {latest.message}", *words]
-    else:
-        words = [*latest.notes, *words]
+    doubtful = latest.verdict != "good" and not latest.accepted
+    verdict = f"{latest.verdict}: {latest.message}" if doubtful else ""
+    words = [verdict] if doubtful else []
+    words += [note for note in latest.notes if note not in verdict]
+    words += [f"Its results are named {latest.files.name}."] if renamed else []
     label = latest.scan if renamed else latest.files.name
     return f"{label}: {' '.join(words)}" if words else ""

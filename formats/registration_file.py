@@ -109,23 +109,27 @@ def read_registration(source: Path | bytes) -> Registration:
         )
 
 
-def _from_version_1(header: Header) -> Header:
-    """Version 1 kept its reasons only as sentences, and wrote its mode over two settings."""
-    text, doubts = header["message"].replace(_VERSION_1_GOOD, ""), []
+def version_1_doubts(verdict: str, message: str) -> tuple[list[Doubt], str]:
+    """The doubts that version 1 kept only as sentences, and the rest of its message."""
+    text, doubts = message.replace(_VERSION_1_GOOD, ""), []
     for code, pattern in _VERSION_1_DOUBTS.items():
         if found := re.search(pattern, text):
-            doubts.append({"code": code, "parts": found[1].split(", ") if found.groups() else []})
+            doubts.append(Doubt(code, tuple(found[1].split(", ")) if found.groups() else ()))
             text = text.replace(found[0], "")
-    if header["verdict"] != "good" and not doubts:
-        doubts = [{"code": "unrecorded", "parts": []}]
-    stylised = doubts[:1] == [{"code": "stylised", "parts": []}]
+    return doubts or ([] if verdict == "good" else [Doubt("unrecorded")]), text.strip()
+
+
+def _from_version_1(header: Header) -> Header:
+    """Version 1 wrote its mode over two settings."""
+    doubts, note = version_1_doubts(header["verdict"], header["message"])
+    stylised = Doubt("stylised") in doubts
     restored = {"expression": "auto", "follow_hair": False} if stylised else {}
     return header | {
         "settings": header["settings"] | restored,
         "mode": "stylised" if stylised else "human",
         "method": 1,
-        "doubts": doubts,
-        "notes": [text.strip()] if text.strip() else [],
+        "doubts": list(map(asdict, doubts)),
+        "notes": [note] if note else [],
     }
 
 

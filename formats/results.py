@@ -6,17 +6,30 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from ..core.errors import HeadfitError
-from ..core.registration import Verdict
+from ..core.registration import METHOD, Mode, Verdict
 from .archive import DAMAGE
+from .registration_file import version_1_doubts
 
 HEAD_SUFFIX = ".obj"
 FIT_SUFFIX = ".fit.npz"
 REPORT_SUFFIX = ".report.json"
 PREVIEW_SUFFIX = ".preview.jpg"
-REPORT_VERSION = 1
+REPORT_VERSION = 2
+
+Failure = Literal[
+    "no_face",
+    "unreadable",
+    "given_points",
+    "out_of_memory",
+    "worker_died",
+    "unfinished",
+    "fault",
+    "refused",
+    "unrecorded",
+]
 
 _VERSION_KEY = "headfit_report"
 _SUFFIX = re.compile(r"\.[\w.-]+")
@@ -61,6 +74,10 @@ class Report:
 
     verdict: Verdict
     message: str
+    doubts: list[str] = field(default_factory=list)
+    failure: Failure | None = None
+    mode: Mode | None = None
+    method: int = METHOD
     notes: list[str] = field(default_factory=list)
     seconds: float = 0.0
     surface_error: float | None = None
@@ -92,12 +109,23 @@ def read_report(path: Path) -> Report | None:
     """None if there is no such file, or if it is not an intact report of Headfit's."""
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
-        if content.pop(_VERSION_KEY) > REPORT_VERSION:
+        if (version := content.pop(_VERSION_KEY)) > REPORT_VERSION:
             raise HeadfitError(f"{path} was written by a newer Headfit. Update Headfit.")
-        report = Report(**content)
+        report = Report(**(_from_version_1(content) if version == 1 else content))
         return report if _is_sound(report) else None
     except DAMAGE:
         return None
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 kept its reasons only as sentences."""
+    verdict, message = content["verdict"], content["message"]
+    if verdict == "failed":
+        failure = "no_face" if re.match("No (human )?face found", message) else "unrecorded"
+        return content | {"method": 1, "failure": failure}
+    codes = [doubt.code for doubt in version_1_doubts(verdict, message)[0]]
+    mode = "stylised" if "stylised" in codes else "human"
+    return content | {"method": 1, "mode": mode, "doubts": codes}
 
 
 def _is_sound(report: Report) -> bool:
@@ -109,7 +137,7 @@ def _is_sound(report: Report) -> bool:
         all(typed)
         and report.verdict in get_args(Verdict)
         and all(map(math.isfinite, numbers))
-        and all(isinstance(text, str) for text in report.notes + report.formats)
+        and all(isinstance(text, str) for text in report.notes + report.formats + report.doubts)
         and all(_SUFFIX.fullmatch(suffix) for suffix in report.files)  # these may get deleted
     )
 

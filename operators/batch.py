@@ -64,7 +64,10 @@ class HEADFIT_OT_run_batch(LongOperator):
             batch.cancel()
             corrections.refresh(context, folder)
         summary = f"{batch.total - batch.failed} of {batch.total} scans registered in {folder}"
-        self.report({"WARNING" if batch.failed else "INFO"}, summary)
+        for note in batch.notes:
+            self.report({"WARNING"}, note)
+        summary += f"; the Info editor has notes on {len(batch.notes)}" * bool(batch.notes)
+        self.report({"WARNING" if batch.failed or batch.notes else "INFO"}, summary)
 
 
 class HEADFIT_OT_list_results(Operator):

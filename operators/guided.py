@@ -1,5 +1,6 @@
 """Tools that ask the user to click on the scan."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import bpy
@@ -153,8 +154,7 @@ class HEADFIT_OT_guided(_Clicks):
         scan = request.source.read(context)
         given = pins_from(points_from_mapping(self._pins()), None, scan, registrar)
         fit = registrar.register(scan, request.settings(context), given.pins)
-        for note in given.notes:
-            self.report({"WARNING"}, note)
+        fit = replace(fit, notes=given.notes)
         state.select_only(context, [request.keep(context, registrar.model, fit)])
         properties.options(context).show_landmarks = True
 

@@ -1,5 +1,6 @@
 """Landmark files in and out."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -114,7 +115,9 @@ def _pin(
     automatic = results.registration_of(previous) if previous else None
     given = given_pins(placed, scan, registrar, automatic)
     fit = registrar.register(scan, request.settings(context), {**request.pins(), **given.pins})
-    request.keep(context, registrar.model, fit, as_head=results.is_head(previous))
+    request.keep(
+        context, registrar.model, replace(fit, notes=given.notes), as_head=results.is_head(previous)
+    )
     return given.notes
 
 

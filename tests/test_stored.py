@@ -68,6 +68,7 @@ def test_a_batch_goes_on_with_its_pins_and_acceptance(stored, truth):
     assert (study / "results/first.landmarks-anthropometric.pp").is_file()
 
 
+@pytest.mark.filterwarnings("ignore:The heads were fitted by different methods")
 def test_a_gallery_recognises_a_new_fit_and_takes_more(stored):
     gallery = headfit.Gallery(stored / "people.db")
     assert list(gallery.people()) == ["first", "p1", "p2", "p3"]

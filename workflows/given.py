@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats
+from ..core.doubts import Doubt
 from ..core.errors import HeadfitError, NoFaceError
 from ..core.fitting.search import fix_a_pose
 from ..core.landmarks import sides
 from ..core.landmarks.naming import model_names, names_by_position, surface_gaps
+from ..core.model.morphable import MorphableModel
 from ..core.pipeline import Registrar
 from ..core.registration import Pins, Registration
 from ..core.scan import Scan
@@ -138,6 +140,22 @@ def pins_from(file: PointFile, mesh: ScanFile | None, scan: Scan, registrar: Reg
     if mesh and mesh.name.lower().endswith(".obj"):
         fans = partial(obj_fans, mesh.content)
     return given_pins(place_points(file, scan, fans), scan, registrar)
+
+
+def corrected_pins(
+    corrections: Mapping[str, list[float]], scan: Scan, model: MorphableModel, *, scan_changed: bool
+) -> tuple[Pins, tuple[Doubt, ...]]:
+    """The pins that a user saved with a batch's result, and doubts about any that are lost.
+
+    The user saw the fit that they gave, so they are never refused, and their sides stand.
+    """
+    pins = {name: np.array(point, float) for name, point in corrections.items()}
+    if pins and scan_changed and np.median(surface_gaps(scan, np.array(list(pins.values())))) > 1:
+        return {}, (Doubt("stale_corrections"),)
+    known = dict(zip(pins, model_names(list(pins), model), strict=True))
+    unknown = tuple(name for name in pins if not known[name])
+    doubts = (Doubt("unknown_corrections", unknown),) if unknown else ()
+    return {name: pins[old] for old, name in known.items() if name}, doubts
 
 
 def _automatic_fit(scan: Scan, registrar: Registrar) -> Registration | None:

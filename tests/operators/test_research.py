@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from harness.scenes import add_exact_head, select, world_vertices
@@ -90,3 +92,19 @@ def test_study_and_model(bpy, heads, tmp_path, monkeypatch):
     with pytest.raises(RuntimeError, match="already installed"):
         bpy.ops.headfit.build_model()
     assert "study.mean.001" not in bpy.data.objects
+
+
+def test_heads_of_different_methods_get_one_warning(bpy, heads, tmp_path, capfd):
+    select(*heads[:2])
+    bpy.ops.headfit.compare()
+    assert "different methods" not in capfd.readouterr().out
+    results.store(heads[0], replace(results.registration_of(heads[0]), method=1))
+    bpy.context.scene.headfit_research.gallery = str(tmp_path / "g.db")
+    for operator, options in (
+        (bpy.ops.headfit.compare, {}),
+        (bpy.ops.headfit.map_heads, {}),
+        (bpy.ops.headfit.export_study, {"filepath": str(tmp_path / "s.tps")}),
+        (bpy.ops.headfit.enroll, {"person": "ann"}),
+    ):
+        operator(**options)
+        assert capfd.readouterr().out.count("Warning: The heads were fitted by different") == 1

@@ -15,11 +15,15 @@ _LIBRARIES = ("numpy", "scipy", "trimesh", "PIL", "platformdirs", "threadpoolctl
 
 
 class BackgroundBatch:
-    """Starts at once. `done`, `total` and `failed` count scans, as of the last `poll`."""
+    """Starts at once. `done`, `total` and `failed` count scans, as of the last `poll`.
+
+    Once it has ended, `notes` holds a line for each result that has any.
+    """
 
     def __init__(self, scans: Path, folder: Path, options: Options) -> None:
         self.done = self.total = self.failed = 0
         self.error = ""
+        self.notes: list[str] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="headfit-", ignore_cleanup_errors=True)
         self._progress, self._messages = (Path(self._scratch.name, name) for name in ("out", "err"))
         command = [sys.executable, "-P", "-m", f"{_PACKAGE.name}.cli"]
@@ -43,6 +47,8 @@ class BackgroundBatch:
                     latest[k] for k in ("done", "total", "failed")
                 )
             if not running:
+                noted = (line for line in map(json.loads, lines) if line["notes"])
+                self.notes = [f"{line['name']}: {' '.join(line['notes'])}" for line in noted]
                 self._conclude()
         return running
 

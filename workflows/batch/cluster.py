@@ -45,14 +45,14 @@ def _run(dask: Any, client: Any, jobs: Iterator[Job]) -> Iterator[tuple[Job, Out
             try:
                 running[_submit(client, job)] = job
             except HeadfitError as error:
-                yield job, Outcome.mishap(str(error))
+                yield job, Outcome.mishap("unreadable", str(error))
         if not running:
             return
         for future in dask.wait(list(running), return_when="FIRST_COMPLETED").done:
             try:
                 outcome = future.result()
             except dask.KilledWorker:
-                outcome = Outcome.mishap(DIED)
+                outcome = Outcome.mishap("worker_died", DIED)
             future.release()
             yield running.pop(future), outcome
 

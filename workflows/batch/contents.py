@@ -62,6 +62,9 @@ def _report(registration: Registration, model: MorphableModel, found: list[Landm
     return Report(
         verdict=registration.verdict,
         message=registration.message,
+        doubts=[doubt.code for doubt in registration.doubts],
+        mode=registration.mode,
+        method=registration.method,
         surface_error=round(float(registration.surface_error), 4),
         measured=round(float(registration.measured[model.regions["face"]].mean()), 4),
         unit=registration.settings.unit,

@@ -13,7 +13,7 @@ from ...formats.results import FIT_SUFFIX, Report, ResultFiles, read_report
 from .inputs import stamp
 from .options import Outputs
 from .sets import remaining_sets
-from .store import check_unedited, store
+from .store import check_not_newer, check_unedited, store
 from .summary import write_summary
 
 _UNMOVED_MM = 0.01
@@ -35,6 +35,7 @@ def save_correction(folder: Path, name: str, registration: Registration) -> None
     files = ResultFiles(folder, name)
     earlier = _report(files)
     check_unedited(files, earlier)
+    check_not_newer(earlier, registration.method)
     outputs, registrar = Outputs().including(earlier), registrar_for(registration)
     _check_clear(files, outputs, earlier)
     now, file = stamp(files.scan_of(earlier)), ScanFile.load(files.scan_of(earlier))

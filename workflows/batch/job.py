@@ -7,7 +7,7 @@ from pathlib import Path
 from ...core.settings import Settings
 from ...formats.landmarks.point_file import PointFile
 from ...formats.meshes import ScanFile
-from ...formats.results import Report
+from ...formats.results import Failure, Report
 from .options import Outputs
 from .sets import VersionedSet
 
@@ -17,7 +17,7 @@ class Job:
     """Workers write nothing: the batch's own process stores every result.
 
     name: the result's name, by which the outcome finds its way back.
-    recipe: a digest of everything but the scan that decides the fit.
+    recipe, method: with the scan, these decide the fit. The recipe is a digest of all the choices.
     corrections: points that a user pinned on the version of the scan with `corrected_digest`.
     kept_fit: a stored registration to write further files for, in place of a new fit.
     """
@@ -28,6 +28,7 @@ class Job:
     model_hash: str
     settings: Settings
     recipe: str
+    method: int
     outputs: Outputs
     sets: Mapping[str, VersionedSet]
     given: PointFile | None = None
@@ -44,6 +45,6 @@ class Outcome:
     contents: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
-    def mishap(cls, message: str) -> "Outcome":
+    def mishap(cls, failure: Failure, message: str) -> "Outcome":
         """A failure that says nothing about the scan, so the next run tries again."""
-        return cls(Report(verdict="failed", message=message))
+        return cls(Report(verdict="failed", failure=failure, message=message))

@@ -7,18 +7,20 @@ from functools import cache, partial
 from pathlib import Path
 
 from ...core.errors import HeadfitError
+from ...core.registration import METHOD
+from ...core.settings import Settings
 from ...formats.landmarks.files import read_points
 from ...formats.landmarks.point_file import PointFile
 from ...formats.meshes import ScanFile
 from ...formats.models.header import read_model_header
 from ...formats.registration_file import read_registration, registration_to_bytes
-from ...formats.results import FIT_SUFFIX, Report, ResultFiles, read_report
+from ...formats.results import FIT_SUFFIX, Failure, Report, ResultFiles, read_report
 from ...library.catalogue import existing_path
 from .inputs import stamp
 from .job import Job, Outcome
 from .options import Options
 from .sets import remaining_sets, versioned_set
-from .store import check_unedited, extend, store, write_report
+from .store import check_not_newer, check_unedited, edited_file, extend, store, write_report
 
 
 @dataclass(frozen=True)
@@ -40,43 +42,50 @@ class Planner:
             versioned_set(name, options.model)
         self._sets = cache(partial(remaining_sets, model_name=options.model))
         self._stamps: dict[Task, list[int]] = {}
+        self._were_accepted: set[Task] = set()
 
     def prepare(self, task: Task) -> Job | Report:
         """The work that is left, or the report if there is none."""
         earlier = read_report(task.files.report)
         self._stamps[task] = stamp(task.scan)  # before reading, so that a later edit is noticed
+        failure: Failure = "given_points"
         try:
-            return self._prepared(task, earlier)
+            given = _read_given(task)
+            failure = "refused" if self._stamps[task] else "unreadable"
+            return self._prepared(task, earlier, given)
         except HeadfitError as error:
-            report = Outcome.mishap(str(error)).report
-            if earlier and earlier.files:
-                return report
-        return self.finish(task, Outcome(report))
+            mishap = Outcome.mishap(failure, str(error))
+        return mishap.report if earlier and earlier.files else self.finish(task, mishap)
 
-    def _prepared(self, task: Task, earlier: Report | None) -> Job | Report:
-        options, given = self._options, _read_given(task)
+    def _prepared(
+        self, task: Task, earlier: Report | None, given: PointFile | None
+    ) -> Job | Report:
+        options = self._options
         recipe, outputs = self._recipe(given), options.outputs.including(earlier)
         sets, kept_fit = self._sets(outputs.sets), None
         stale = earlier and any(
             earlier.sets.get(n, s.version) != s.version for n, s in sets.items()
         )
-        reusable = earlier and earlier.recipe == recipe and not options.force
-        if earlier and reusable and (same := self._of_same_scan(task, earlier)):
+        if same := self._still_standing(task, earlier, recipe):
             same_unit = options.settings.unit in (None, same.unit)
             whole = all(task.files.path(suffix).exists() for suffix in outputs.suffixes())
             if same.verdict == "failed" or (same_unit and whole and not stale):
                 return same
             if (same_unit or same.accepted) and FIT_SUFFIX in same.files:
                 kept_fit = _intact_fit(task.files)
-        if earlier and (stale or not kept_fit) and not options.force:
-            check_unedited(task.files, earlier)
+        if earlier and not options.force:
+            if stale or not kept_fit:
+                check_unedited(task.files, earlier)
+            if not kept_fit:
+                check_not_newer(earlier, METHOD)
         return Job(
             name=task.files.name,
             scan=task.scan,
             model=options.model,
             model_hash=self._model_hash,
-            settings=options.settings,
+            settings=self._settings(task, earlier, recipe),
             recipe=recipe,
+            method=METHOD,
             outputs=outputs,
             sets=sets,
             given=given,
@@ -100,13 +109,46 @@ class Planner:
                 return report  # what was finished is still true of this scan
             if same_fit:
                 return extend(task.files, replace(outcome, report=report), earlier)
+        if earlier and earlier.accepted:
+            self._were_accepted.add(task)
         return store(task.files, replace(outcome, report=report), earlier)
+
+    def notes(self, task: Task, report: Report) -> list[str]:
+        """What the user should know about this run's treatment of the task's earlier result."""
+        if task in self._were_accepted:
+            return ["This replaces a fit that was accepted, so look at it again."]
+        if report.method > METHOD:
+            return [f"Kept from a newer Headfit (method {report.method}). Update Headfit."]
+        if report.method < METHOD:
+            edited = edited_file(task.files, report)
+            reason = f"{edited.name} was edited" if edited else "it was accepted"
+            return [
+                f"Kept from an older Headfit (method {report.method}), because {reason}. "
+                "`headfit register --force` fits it again."
+            ]
+        return []
 
     def _recipe(self, given: PointFile | None) -> str:
         settings = {**vars(self._options.settings), "unit": None}
         points = given and [given.names, given.points.tolist()]
         text = json.dumps([self._model_hash, settings, points], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    def _settings(self, task: Task, earlier: Report | None, recipe: str) -> Settings:
+        """A fit that is redone only for its method keeps the unit that was stated for it."""
+        settings = self._options.settings
+        outdated = earlier and earlier.method < METHOD and earlier.recipe == recipe
+        if earlier and outdated and not settings.unit and self._of_same_scan(task, earlier):
+            return replace(settings, unit=earlier.unit)
+        return settings
+
+    def _still_standing(self, task: Task, earlier: Report | None, recipe: str) -> Report | None:
+        """`earlier`, unless it calls for a new fit. An older method does, if no work is lost."""
+        if earlier is None or earlier.recipe != recipe or self._options.force:
+            return None
+        if earlier.method < METHOD and not (earlier.accepted or edited_file(task.files, earlier)):
+            return None
+        return self._of_same_scan(task, earlier)
 
     def _of_same_scan(self, task: Task, earlier: Report) -> Report | None:
         """`earlier`, brought up to date if its scan was only moved, copied or touched."""

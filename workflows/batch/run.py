@@ -23,7 +23,10 @@ from .workers import core_count, run_job, run_on_workers
 
 @dataclass(frozen=True, kw_only=True)
 class Finished:
-    """How one scan fared. `skipped` means that an earlier run's result still stands."""
+    """How one scan fared. `skipped` means that an earlier run's result still stands.
+
+    notes: on the given points, and on an earlier result that was kept or lost its acceptance.
+    """
 
     scan: Path
     files: ResultFiles
@@ -47,7 +50,7 @@ def run_batch(
     finished: list[Finished] = []
 
     def announce(task: Task, report: Report, *, skipped: bool = False) -> None:
-        finished.append(_finished(task, report, skipped))
+        finished.append(_finished(task, report, planner.notes(task, report), skipped))
         if progress:
             progress(finished[-1], len(finished), len(tasks))
 
@@ -114,13 +117,13 @@ def _after_training(jobs: Iterator[Job], model_name: str) -> Iterator[Job]:
         yield job
 
 
-def _finished(task: Task, report: Report, skipped: bool) -> Finished:
+def _finished(task: Task, report: Report, notes: list[str], skipped: bool) -> Finished:
     return Finished(
         scan=task.scan,
         files=task.files,
         verdict=report.verdict,
         message=report.message,
-        notes=tuple(report.notes),
+        notes=(*report.notes, *notes),
         accepted=report.accepted,
         skipped=skipped,
     )

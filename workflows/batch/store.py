@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import HeadfitError
+from ...core.registration import METHOD
 from ...formats.atomic import replacing, write_bytes
 from ...formats.results import FIT_SUFFIX, PREVIEW_SUFFIX, Report, ResultFiles, report_bytes
 from .job import Outcome
@@ -26,6 +27,7 @@ def store(files: ResultFiles, outcome: Outcome, earlier: Report | None) -> Repor
         unfinished = replace(
             report,
             verdict="failed",
+            failure="unfinished",
             message=_UNFINISHED,
             recipe=None,
             files=dict.fromkeys([*old, *sums]),
@@ -60,12 +62,24 @@ def write_report(files: ResultFiles, report: Report) -> None:
 
 def check_unedited(files: ResultFiles, report: Report) -> None:
     """Refuse to replace a head or landmarks that someone has worked on."""
-    for suffix in report.files:
-        if _is_edited(files, suffix, report):
-            raise HeadfitError(
-                f"{files.path(suffix).name} was edited after Headfit wrote it, so this result was "
-                "left alone. Move that file away, or replace it with `headfit register --force`."
-            )
+    if edited := edited_file(files, report):
+        raise HeadfitError(
+            f"{edited.name} was edited after Headfit wrote it, so this result was "
+            "left alone. Move that file away, or replace it with `headfit register --force`."
+        )
+
+
+def check_not_newer(report: Report, method: int) -> None:
+    """Refuse to replace a newer Headfit's fit with one by `method`."""
+    if report.files and report.method > max(method, METHOD):
+        raise HeadfitError(
+            f"A newer Headfit made this result (method {report.method}), so it was left alone. "
+            "Update Headfit, or replace it with `headfit register --force`."
+        )
+
+
+def edited_file(files: ResultFiles, report: Report) -> Path | None:
+    return next((files.path(end) for end in report.files if _is_edited(files, end, report)), None)
 
 
 def _is_edited(files: ResultFiles, suffix: str, report: Report) -> bool:

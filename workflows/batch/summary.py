@@ -7,6 +7,7 @@ from dataclasses import replace
 from html import escape
 from pathlib import Path
 
+from ...core.registration import METHOD
 from ...formats.atomic import replacing
 from ...formats.results import (
     PREVIEW_SUFFIX,
@@ -25,6 +26,7 @@ Listed = tuple[ResultFiles, Report]
 
 _STATES = ("failed", "check", "good", "accepted")
 _COLUMNS = ("verdict", "accepted", "surface_error", "measured", "unit", "likely_unit", "model")
+_HEADER = ("name", *_COLUMNS, "corrections", "message", "scan", "method", "reasons")
 _PAGE_START = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -67,11 +69,16 @@ def write_summary(folder: Path) -> None:
     with replacing(folder / PAGE_NAME) as partial:
         with partial.open("w", encoding="utf-8", errors="replace", newline="") as page:
             page.writelines(_page(listed))
-    rows = (
-        [files.name, *(getattr(r, key) for key in _COLUMNS), len(r.corrections), r.message, r.scan]
-        for files, r in listed
-    )
-    write_csv(folder / SUMMARY_NAME, [["name", *_COLUMNS, "corrections", "message", "scan"], *rows])
+    write_csv(folder / SUMMARY_NAME, [_HEADER, *(_row(*result) for result in listed)])
+
+
+def _row(files: ResultFiles, report: Report) -> list[object]:
+    return [
+        files.name,
+        *(getattr(report, key) for key in _COLUMNS),
+        *(len(report.corrections), report.message, report.scan, report.method),
+        report.failure or " ".join(report.doubts),
+    ]
 
 
 def _state(report: Report) -> str:
@@ -98,6 +105,8 @@ def _card(files: ResultFiles, report: Report) -> str:
         facts += [f"surface error {report.surface_error:.2f}", f"{report.measured:.0%} measured"]
     if report.corrections:
         facts.append(f"{len(report.corrections)} corrected")
+    if report.method != METHOD:
+        facts.append(f"fitted by another Headfit (method {report.method})")
     state = _state(report)
     return (
         f'<article class="{state}">{picture}<h2>{escape(files.name)}</h2>'

@@ -4,21 +4,18 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import trimesh  # noqa: F401  (loaded here so that it is not timed with the first scan)
 from threadpoolctl import ThreadpoolController
 
-from ...core.doubts import Doubt
 from ...core.errors import HeadfitError
-from ...core.landmarks.naming import model_names, surface_gaps
 from ...core.pipeline import Registrar
-from ...core.registration import Pins, Registration
+from ...core.registration import METHOD, Registration
 from ...core.scan import Scan
 from ...formats.meshes import ScanFile
 from ...formats.registration_file import read_registration
-from ...formats.results import Report
+from ...formats.results import Failure, Report
 from ...library.registrars import load_registrar
-from ..given import Given, pins_from
+from ..given import Given, corrected_pins, pins_from
 from .contents import outcome_of
 from .job import Job, Outcome
 
@@ -27,6 +24,11 @@ _THREAD_POOLS = ThreadpoolController()
 
 
 def work(job: Job) -> Outcome:
+    if job.method != METHOD:
+        raise HeadfitError(
+            f"A worker fits by method {METHOD}, and the batch by method {job.method}. "
+            "Install the same version of Headfit on every machine."
+        )
     registrar = load_registrar(job.model)
     if registrar.model.content_hash != job.model_hash:
         raise HeadfitError(
@@ -37,13 +39,16 @@ def work(job: Job) -> Outcome:
         with _THREAD_POOLS.limit(limits=1):
             return _attempt(job, registrar)
     except HeadfitError as error:
-        return Outcome.mishap(str(error))
+        return Outcome.mishap("unreadable", str(error))
     except MemoryError:
-        return Outcome.mishap("Out of memory. Use fewer jobs, or decimate or crop the scan.")
+        return Outcome.mishap(
+            "out_of_memory", "Out of memory. Use fewer jobs, or decimate or crop the scan."
+        )
     except Exception as error:  # one scan must not end a night's batch
         return Outcome.mishap(
+            "fault",
             f"Headfit ran into a fault of its own ({type(error).__name__}: {error}). "
-            "Please report it, with the scan if you may share it."
+            "Please report it, with the scan if you may share it.",
         )
 
 
@@ -57,9 +62,10 @@ def _attempt(job: Job, registrar: Registrar) -> Outcome:
         registration, notes = _fitted(job, registrar, file, scan)
     except HeadfitError as error:
         if scan and (job.given or job.kept_fit):
-            raise
+            return Outcome.mishap("refused" if job.kept_fit else "given_points", str(error))
         seconds = time.perf_counter() - start
-        outcome = Outcome(Report(verdict="failed", message=str(error)))
+        failure: Failure = "no_face" if scan else "unreadable"
+        outcome = Outcome(Report(verdict="failed", failure=failure, message=str(error)))
     else:
         seconds = time.perf_counter() - start
         outcome = outcome_of(registration, registrar, file, scan, job.outputs, job.sets)
@@ -83,20 +89,8 @@ def _fitted(
         unit = job.settings.unit or kept.settings.unit
         return replace(kept, settings=replace(kept.settings, unit=unit)), []
     given = pins_from(job.given, file, scan, registrar) if job.given else Given({})
-    pins, doubts = _corrected(job, registrar, file, scan)
+    changed = file.digest != job.corrected_digest
+    pins, doubts = corrected_pins(job.corrections, scan, registrar.model, scan_changed=changed)
     registration = registrar.register(scan, job.settings, {**given.pins, **pins})
     noted = replace(registration, doubts=registration.doubts + doubts, notes=given.notes)
     return noted, [*given.notes, *(doubt.sentence for doubt in doubts)]
-
-
-def _corrected(
-    job: Job, registrar: Registrar, file: ScanFile, scan: Scan
-) -> tuple[Pins, tuple[Doubt, ...]]:
-    pins = {name: np.array(point, float) for name, point in job.corrections.items()}
-    if pins and file.digest != job.corrected_digest:
-        if np.median(surface_gaps(scan, np.array(list(pins.values())))) > 1:
-            return {}, (Doubt("stale_corrections"),)
-    known = dict(zip(pins, model_names(list(pins), registrar.model), strict=True))
-    unknown = tuple(name for name in pins if not known[name])
-    doubts = (Doubt("unknown_corrections", unknown),) if unknown else ()
-    return {name: pins[old] for old, name in known.items() if name}, doubts

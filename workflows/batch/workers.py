@@ -120,7 +120,7 @@ class _Pool:
             self.start(dead.job, attempt)
             return None
         self.start(next(self._jobs, None))
-        return Outcome.mishap(DIED)
+        return Outcome.mishap("worker_died", DIED)
 
 
 def run_on_workers(

@@ -4,6 +4,7 @@ import numpy as np
 from harness.batches import csv_points, true_landmarks, write_scan
 
 from headfit import Options, Settings, register_batch, register_scan
+from headfit.formats.results import read_report
 from headfit.workflows.batch.corrections import open_result, save_correction
 from headfit.workflows.batch.summary import SUMMARY_NAME
 
@@ -33,6 +34,7 @@ def test_a_correction_outlives_later_runs(study):
     replaced = again(study)
     assert (replaced.verdict, open_result(out, NAME)[1].pins) == ("check", {})
     assert "no longer lie on it" in replaced.message
+    assert read_report(replaced.files.report).doubts == ["stale_corrections"]
 
 
 def test_acceptance_lasts_as_long_as_the_fit(study):

@@ -39,7 +39,8 @@ def test_results_mirror_the_folders_and_a_bad_scan_stops_nothing(finished_study)
     others = {"cut.report.json", "headfit-summary.csv", "headfit-report.html"}
     assert snapshot(out).keys() == heads | others
     assert error_mm(csv_points(out / "visit 2/bo.landmarks.csv"), 1) < 3
-    assert "cut short" in read_report(out / "cut.report.json").message
+    cut = read_report(out / "cut.report.json")
+    assert cut.failure == "unreadable" and "cut short" in cut.message
 
 
 def test_a_moved_or_touched_study_is_not_redone(study):
