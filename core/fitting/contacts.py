@@ -11,8 +11,9 @@ from .space import ShapeSpace
 _CLEARANCE = 0.25  # mm between wet surfaces
 _TEAR_FILM = 0.6
 _DEEPEST = 3.0  # anything further in is behind the surface, not through it
-_MOST_RECESS = 1.2
+_MOST_RECESS = 1.2  # unless the eyeball would still be through its lids
 _LIP_OVER_TEETH = 1.0
+_TEETH_ROUNDS = 3
 
 
 class Contacts:
@@ -59,11 +60,15 @@ class Contacts:
             # The eyeball gives way first, as the lids lie on the scan.
             heights = np.sort(_heights(head, lids, surface)[0])
             rim = heights[: len(heights) // 20 + 1].mean() if len(heights) else np.inf
-            head[eye, 2] -= np.clip(_TEAR_FILM - rim, 0, _MOST_RECESS)
+            head[eye, 2] -= np.clip(_TEAR_FILM - rim, 0, max(_MOST_RECESS, _CLEARANCE - rim))
             heights, normals = _heights(head, lids, surface)
             head[lids] += np.maximum(_CLEARANCE - heights, 0)[:, None] * normals
-        depths = -_heights(head, self._teeth, self._muzzle, reach=6)[0]
-        head[self._oral, 2] -= np.max(_LIP_OVER_TEETH - depths[np.isfinite(depths)], initial=0)
+        for _ in range(_TEETH_ROUNDS):  # the lips slope, so one step back is not always enough
+            depths = -_heights(head, self._teeth, self._muzzle, reach=6)[0]
+            short = np.max(_LIP_OVER_TEETH - depths[np.isfinite(depths)], initial=0)
+            head[self._oral, 2] -= short
+            if short <= _LIP_OVER_TEETH:
+                break
         return head
 
 

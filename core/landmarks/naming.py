@@ -5,18 +5,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from ..arrays import Floats, Ints
 from ..errors import HeadfitError
-from ..geometry.closest import ClosestPoints
 from ..geometry.mesh import lengths
 from ..geometry.similarity import fit_similarity
 from ..model.landmarks import INNER, MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..scan import Scan
+from ..scan.distance import offsets_from
 
 Names = tuple[str | None, ...]
 
@@ -41,20 +40,9 @@ def surface_gaps(scan: Scan, points: Floats) -> Floats:
     extent = float(lengths(np.ptp(some, axis=0)))
     spread = min(float(lengths(np.ptp(points, axis=0))), extent)
     reach = max(0.04 * spread, 0.005 * extent, 1e-30)
-    gaps: Floats = np.asarray(cKDTree(some, balanced_tree=False).query(points)[0])
-    if len(scan.triangles) and (doubtful := gaps > reach / 2).any():  # perhaps inside a large one
-        gaps[doubtful] = np.minimum(gaps[doubtful], _to_triangles(scan, points[doubtful], reach))
+    offsets = offsets_from(scan, points, reach)
+    gaps: Floats = np.maximum(offsets.distances - np.minimum(offsets.spans / 2, reach), 0)
     return gaps / reach
-
-
-def _to_triangles(scan: Scan, points: Floats, reach: float) -> Floats:
-    # A triangle is far from every point if all its corners are beyond one side of their box.
-    beyond = [scan.points < points.min(axis=0) - reach, scan.points > points.max(axis=0) + reach]
-    first, second, third = np.packbits(np.hstack(beyond), axis=1)[:, 0].take(scan.triangles).T
-    near = scan.triangles[(first & second & third) == 0]
-    if not len(near):
-        return np.full(len(points), np.inf)
-    return ClosestPoints(scan.points, near).query(points, candidates=32)[2]
 
 
 def model_names(names: Sequence[str], model: MorphableModel) -> Names:

@@ -11,7 +11,7 @@ from ..model.landmarks import Landmarks, LandmarkSet
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 
-_SCANNED_WITHIN = 2.0  # mm; a point further from the head's measured surface is estimated
+_SCANNED_WITHIN = 2.0  # mm from a measured vertex, or the vertices' spacing if that is wider
 _CONFIDENCE_REACH = 100.0  # mm from a sure point, at which confidence is halved
 
 
@@ -38,25 +38,25 @@ def as_landmarks(
     confidence: Floats,
 ) -> Landmarks:
     """`points` (n, 3) in the scan, less sure where it has no surface, and exact where pinned."""
-    off = _off_measured_surface(model, head, points) / _SCANNED_WITHIN
+    off = _off_measured_surface(model, head, points)
     pinned = np.array([name in head.pins for name in names], bool)
     placed = [head.pins.get(name, point) for name, point in zip(names, points, strict=True)]
     return Landmarks(
         names,
         np.array(placed, float).reshape(-1, 3),
-        np.where(pinned, 1, np.minimum(confidence, 1 / (1 + off**2))),
+        np.where(pinned, 1, np.minimum(confidence, 1 / np.maximum(1, 2 * off**2))),
         (off > 1) & ~pinned,
     )
 
 
 def _off_measured_surface(model: MorphableModel, head: Registration, points: Floats) -> Floats:
-    """How far (n,) each point is from the patch of skin that the nearest measured vertex covers."""
+    """How far (n,) each point is from a measured vertex, where 1 is as far as it may be."""
     measured = np.flatnonzero(head.measured)
     if not len(measured):
         return np.full(len(points), np.inf)
     vertices = head.vertices.take(measured, axis=0)
     points = head.to_scan.inverse().apply(points).astype(vertices.dtype)
     nearest = (dots(vertices, vertices) - 2 * points @ vertices.T).argmin(axis=1)
-    radii = np.sqrt(model.vertex_areas[measured[nearest]])
-    off: Floats = np.maximum(lengths(points - vertices[nearest]) - radii, 0)
+    reach = np.maximum(np.sqrt(model.vertex_areas[measured[nearest]]), _SCANNED_WITHIN)
+    off: Floats = lengths(points - vertices[nearest]) / reach
     return off

@@ -88,10 +88,15 @@ def find_parts(points: Floats, labels: Ints, heights: Floats, landmarks: Floats)
     lips = (
         landmarks[row_of("inner_lip_upper_middle")] + landmarks[row_of("inner_lip_lower_middle")]
     ) / 2
+    # Just behind the lips, the nearest skin is their own margin, whose normal tells nothing.
+    behind_lips = (np.abs(pieces.middle - lips)[:, :2] < [20, 12]).all(axis=1) & (
+        pieces.high[:, 2] < lips[2] - 3
+    )
+    depths = np.where(behind_lips[labels], np.abs(heights), np.maximum(-heights, 0))
     in_mouth = (
         (np.abs(pieces.middle - (lips - [0, 0, 50])) < [35, 35, 50]).all(axis=1)
         & (pieces.size < [95, 95, 140]).all(axis=1)
-        & (pieces.mean(np.minimum(heights, 0)) < -3)
+        & (pieces.mean(depths) > 3)
     )
     jaw_share = _jaw_shares(pieces, in_mouth, lips)
     skin = (lengths(pieces.span(np.abs(heights) < 2)) > _SKIN_SPAN) & ~in_mouth

@@ -4,15 +4,8 @@ from scipy.spatial.transform import Rotation
 
 from headfit.core.fitting.anchors import Anchors
 from headfit.core.fitting.solver import State, step
-from headfit.core.fitting.space import ShapeSpace
 from headfit.core.geometry.mesh import lengths
 from headfit.core.geometry.similarity import Similarity
-from headfit.library.models import load_model
-
-
-@pytest.fixture(scope="module")
-def space():
-    return ShapeSpace(load_model())
 
 
 def solved(space, vertices, neutral=False):
