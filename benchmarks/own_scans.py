@@ -88,6 +88,8 @@ def verdicts(count: int, seed: int, models: list[str]) -> Iterator[Row]:
             "refused": count - len(errors),
             "over_5mm": int(np.sum(errors > 5)),
             "over_5mm_called_good": int(np.sum(good[errors > 5])),
+            "between": int(np.sum((errors > 2) & (errors <= 5))),
+            "between_called_good": int(np.sum(good[(errors > 2) & (errors <= 5)])),
             "within_2mm": int(np.sum(errors <= 2)),
             "within_2mm_called_good": int(np.sum(good[errors <= 2])),
             "non_faces": len(others),

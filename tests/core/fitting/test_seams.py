@@ -66,7 +66,10 @@ def test_crossed_lids_are_parted_and_the_other_eye_is_left_alone(space, seams):
     assert heights(space, crossed, "eye_left").max() < -1
     after = held(space, seams, crossed, mouth_shut=False)
     assert heights(space, after, "eye_left").min() > 0
-    assert len(seams.correspondences(crossed, mouth_shut=False).spots) == 2
+    at_rest, now = (
+        seams.correspondences(s, mouth_shut=False) for s in (state_with(space), crossed)
+    )
+    assert len(now.spots) == len(at_rest.spots) + 2
 
 
 def test_lips_touch_along_their_width_until_the_jaw_opens(space):
