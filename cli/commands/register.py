@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...core.settings import Settings
 from ...core.units import MILLIMETRES_PER
 from ...formats.landmarks.choices import SUFFIXES
+from ...workflows.batch.threads import loading_on_one_thread
 from ..progress import STYLES, showing_batch
 from . import Subparsers
 
@@ -107,6 +108,7 @@ def _add_batch_options(parser: argparse.ArgumentParser) -> None:
     add("--progress", choices=STYLES, default="bar", help="json prints a line for each scan")
 
 
+@loading_on_one_thread()
 def run(args: argparse.Namespace) -> int:
     from ...workflows.batch.options import Options, Outputs
     from ...workflows.batch.run import run_batch

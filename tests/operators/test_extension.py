@@ -43,11 +43,13 @@ def test_enabling_is_light_and_clean_and_can_be_repeated(bpy, tmp_path):
 @pytest.mark.skipif("HEADFIT_ZIP" not in os.environ, reason="needs the installed zip")
 def test_the_libraries_are_the_bundled_ones():
     import PIL
+    import platformdirs
     import scipy
+    import threadpoolctl
     import trimesh
 
     profile = Path(os.environ["BLENDER_USER_RESOURCES"])
-    for module in (PIL, scipy, trimesh, headfit):
+    for module in (PIL, platformdirs, scipy, threadpoolctl, trimesh, headfit):
         assert Path(module.__file__).is_relative_to(profile)
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import trimesh  # noqa: F401  (loaded here so that it is not timed with the first scan)
-from threadpoolctl import ThreadpoolController
 
 from ...core.errors import HeadfitError
 from ...core.pipeline import Registrar
@@ -18,9 +17,7 @@ from ...library.registrars import load_registrar
 from ..given import Given, corrected_pins, pins_from
 from .contents import outcome_of
 from .job import Job, Outcome
-
-# Made after the imports above, so that it knows both numpy's and scipy's copy of BLAS.
-_THREAD_POOLS = ThreadpoolController()
+from .threads import one_thread
 
 
 def work(job: Job) -> Outcome:
@@ -36,7 +33,7 @@ def work(job: Job) -> Outcome:
             "Install the same model on every machine."
         )
     try:
-        with _THREAD_POOLS.limit(limits=1):
+        with one_thread():
             return _attempt(job, registrar)
     except HeadfitError as error:
         return Outcome.mishap("unreadable", str(error))

@@ -12,13 +12,11 @@ from typing import Any
 
 from ...core.errors import HeadfitError
 from .job import Job, Outcome
+from .threads import loading_on_one_thread
 
 DIED = "Its worker process died, most likely out of memory. Use fewer jobs, or decimate the scan."
 _ATTEMPTS = 2
 _FAILED_STARTS = 3
-# A job limits its own threads, but only after the libraries have loaded. By then OpenBLAS has
-# started a thread for every core, and Apple's Accelerate can no longer be limited at all.
-_READ_AT_LOADING = ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def run_job(job: Job) -> Outcome:
@@ -31,18 +29,6 @@ def run_job(job: Job) -> Outcome:
 def core_count() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else min(os.cpu_count() or 1, 60)  # Windows waits on 63
-
-
-@contextmanager
-def _starting_on_one_thread() -> Iterator[None]:
-    before = {name: os.environ[name] for name in _READ_AT_LOADING if name in os.environ}
-    os.environ.update(dict.fromkeys(_READ_AT_LOADING, "1"))
-    try:
-        yield
-    finally:
-        for name in _READ_AT_LOADING:
-            del os.environ[name]
-        os.environ.update(before)
 
 
 @contextmanager
@@ -65,7 +51,7 @@ class _Worker:
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end, function), daemon=True)
-        with _starting_on_one_thread(), _ignoring_ctrl_c():
+        with loading_on_one_thread(), _ignoring_ctrl_c():
             self.process.start()
         far_end.close()
         self.started, self.job, self.attempt = False, job, attempt

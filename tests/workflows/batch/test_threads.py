@@ -5,10 +5,10 @@ import sys
 
 from headfit.workflows.batch.workers import core_count
 
-# In a process of its own, so that scipy's BLAS is loaded as late as it is by the command.
+# In a process of its own, so that the libraries load with two threads each.
 COUNT_THREADS = """
 import json, sys, threadpoolctl
-from headfit.cli.main import main
+from headfit import register_batch
 from headfit.formats.meshes import ScanFile
 
 def threads():
@@ -16,7 +16,7 @@ def threads():
     print(json.dumps({pool["filepath"]: pool["num_threads"] for pool in pools}))
 
 ScanFile.scan = lambda file, read=ScanFile.scan: threads() or read(file)
-main(["register", sys.argv[1], "-o", sys.argv[2]])
+register_batch(*sys.argv[1:])
 threads()
 """
 
