@@ -11,7 +11,7 @@ import numpy as np
 from headfit.core.arrays import Floats
 from headfit.core.errors import NoFaceError
 from headfit.core.geometry.closest import ClosestPoints
-from headfit.core.geometry.mesh import area_normals, dots, lengths, vertex_normals
+from headfit.core.geometry.mesh import lengths
 from headfit.core.model.landmarks import INNER
 from headfit.core.pipeline import Registrar
 from headfit.core.registration import Registration
@@ -39,7 +39,7 @@ def accuracy(count: int, seed: int) -> Iterator[Row]:
     registrar = load_registrar()
     model, simulator = registrar.model, Simulator(registrar.model)
     face = np.flatnonzero(model.regions["face"])[::4]
-    landmarks, dense, surface, flipped, seconds = [], [], [], [], []
+    landmarks, dense, surface, seconds = [], [], [], []
     for number in range(count):
         truth = simulator.scan(10_000 * seed + number, Recipe(props=()))
         start = time.perf_counter()
@@ -48,21 +48,16 @@ def accuracy(count: int, seed: int) -> Iterator[Row]:
         if result is None or lengths(offsets := landmark_offsets(result, truth)).mean() > 8:
             continue
         head = truth.to_scan.inverse().apply(result.scan_vertices)
-        _, triangles, gaps = ClosestPoints(head, model.triangles).query(truth.vertices[face])
-        normals = vertex_normals(truth.vertices, model.triangles)[face]
+        gaps = ClosestPoints(head, model.triangles).query(truth.vertices[face])[2]
         landmarks.append(offsets)
         dense.append((head - truth.vertices)[face])
         surface.append(gaps.mean())
-        flipped.append(
-            100 * np.mean(dots(area_normals(head, model.triangles[triangles]), normals) < 0)
-        )
     figures = {
         "found": len(landmarks) / count,
         "landmarks": lengths(np.array(landmarks)).mean(),
         "spread": lengths(landmarks - np.median(landmarks, axis=0)).mean(),
         "surface": np.mean(surface),
         "dense": lengths(dense - np.median(dense, axis=0)).mean(),
-        "flipped": np.mean(flipped),
         "median_seconds": np.median(seconds),
     }
     yield {"tool": "starter", **{name: round(float(value), 3) for name, value in figures.items()}}
