@@ -7,7 +7,7 @@ import bpy
 
 from ..scene import results
 from ..scene.rig import materials, properties
-from ..scene.state import Step
+from ..scene.state import Milestone
 from .base import LongOperator, needs_head
 
 
@@ -25,7 +25,7 @@ class HEADFIT_OT_bake_textures(LongOperator):
             return "This head has no scan to bake from"
         return needs_head(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         from ..scene.rig.baking import bake, check
 
         chosen, options = results.selected_heads(context), properties.choices(context)

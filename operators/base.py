@@ -8,7 +8,7 @@ import bpy
 
 from ..core.errors import HeadfitError
 from ..scene import results, state
-from ..scene.state import Step
+from ..scene.state import Milestone
 from ..workflows.notices import collecting_warnings
 
 Status = set[Any]  # what Blender expects of an operator, such as {"FINISHED"}
@@ -21,7 +21,7 @@ NAVIGATION = {
 _SLICE_SECONDS = 0.1
 
 # The work under way, by operator label, for the sidebar to show.
-running: dict[str, Step] = {}
+running: dict[str, Milestone] = {}
 
 
 class Operator(bpy.types.Operator):
@@ -88,7 +88,7 @@ class Operator(bpy.types.Operator):
 
 
 class LongOperator(Operator):
-    """Implement `steps`, a generator that yields a Step before each second or so of work.
+    """Implement `steps`, a generator that yields a Milestone before each second or so of work.
 
     From a button the window redraws between steps, and Esc closes the generator, keeping what is
     finished: put `state.transaction` round work that must not be left half done. From a script
@@ -98,7 +98,7 @@ class LongOperator(Operator):
     # Whether the user must wait. If not, `steps` must leave the scene alone.
     blocking: ClassVar[bool] = True
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> None:
@@ -121,7 +121,7 @@ class LongOperator(Operator):
         self._show(context, (0.0, self.bl_label))
         return {"RUNNING_MODAL"}
 
-    def _all_steps(self) -> Generator[Step, None, None]:
+    def _all_steps(self) -> Generator[Milestone, None, None]:
         yield from self.steps(bpy.context)  # an event's context does not outlive the event
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
@@ -158,7 +158,7 @@ class LongOperator(Operator):
             self._show(context, None)
             self._steps.close()
 
-    def _show(self, context: bpy.types.Context, progress: Step | None) -> None:
+    def _show(self, context: bpy.types.Context, progress: Milestone | None) -> None:
         if progress is None:
             running.pop(self.bl_label, None)
         else:

@@ -12,7 +12,7 @@ from bpy.props import PointerProperty
 from ..core.errors import HeadfitError
 from ..core.registration import Registration
 from ..scene import corrections, heads, properties, results, state
-from ..scene.state import Step
+from ..scene.state import Milestone
 from ..workflows.batch.background import BackgroundBatch
 from ..workflows.batch.corrections import save_correction
 from ..workflows.batch.options import Options
@@ -44,7 +44,7 @@ class HEADFIT_OT_run_batch(LongOperator):
             return "Choose a folder of scans"
         return _needs_results_folder(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         chosen = properties.options(context)
         scans, folder = absolute(chosen.batch_scans), absolute(chosen.batch_results)
         if not scans.is_dir():

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty
 from ..core.errors import HeadfitError
 from ..scene import results, state
 from ..scene.rig import properties, selection
-from ..scene.state import Step
+from ..scene.state import Milestone
 from .base import LongOperator, needs_head
 from .registering import chosen_registrar
 
@@ -21,7 +21,7 @@ class _OnHeads(LongOperator):
     def change(self, head: bpy.types.Object) -> None:
         raise NotImplementedError
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         from ..scene.rig.expressions import check
 
         chosen = results.selected_heads(context)
@@ -80,7 +80,7 @@ class HEADFIT_OT_add_expressions_to_mesh(LongOperator):
     def unavailable(cls, context: bpy.types.Context) -> str | None:
         return selection.needs_own_mesh(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         from ..scene.rig.character import Character, check_can_take_keys, model_with_blend_shapes
 
         groups = selection.characters(context)
@@ -115,7 +115,7 @@ class HEADFIT_OT_wrap_base_mesh(LongOperator):
             return "Choose a base mesh first"
         return needs_head(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         from ..scene.rig.character import Character
         from ..scene.rig.shaping import check_same_model
 

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty
 
 from ..scene import export, frames, results
-from ..scene.state import Step
+from ..scene.state import Milestone
 from .base import LongOperator, Status, needs_head
 from .files import SavesFiles, browse, file_name
 
@@ -52,7 +52,7 @@ class HEADFIT_OT_export_head(SavesFiles, LongOperator):
     def execute(self, context: bpy.types.Context) -> Status:
         return self.start(context) if hasattr(self, "_browsing") else super().execute(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         chosen = results.selected_heads(context)
         paths = self.paths(chosen)
         for number, (head, path) in enumerate(zip(chosen, paths, strict=True)):

@@ -13,7 +13,7 @@ from bpy.props import EnumProperty, StringProperty
 from ..library import catalogue
 from ..library.downloads import DOWNLOADS, download_model
 from ..scene import properties
-from ..scene.state import Step
+from ..scene.state import Milestone
 from .base import LongOperator, Operator, Status
 from .files import absolute, browse
 
@@ -34,7 +34,7 @@ class _Installs(LongOperator):
         options: Any = self.options
         return self.start(context) if options.is_invoke else super().execute(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         latest, stopped = [(0.0, self.bl_label)], threading.Event()
 
         def progress(share: float, text: str) -> None:

@@ -13,7 +13,7 @@ from ..core.scan import Scan
 from ..core.settings import Settings
 from ..core.units import likely_unit
 from ..scene import fit_requests, heads, imported, properties, results, state
-from ..scene.state import Step
+from ..scene.state import Milestone
 from .base import LongOperator, Operator
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class _Step(LongOperator):
     ) -> Registration:
         return registrar.register(scan, settings, request.pins())
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         todo, failures = self.todo(context), []
         made: list[bpy.types.Object] = []
         if not todo:

@@ -8,7 +8,7 @@ from bpy.props import IntProperty
 
 from ..scene import fit_requests, results, state
 from ..scene.rig import shape_keys
-from ..scene.state import Step
+from ..scene.state import Milestone
 from .base import LongOperator, Operator, needs_active_head
 from .registering import chosen_registrar, needs_scan
 
@@ -81,7 +81,7 @@ class HEADFIT_OT_align_upright(LongOperator):
     )
     unavailable = staticmethod(needs_scan)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         from ..scene.rig.upright import align
 
         todo, placements = fit_requests.selected_requests(context), []

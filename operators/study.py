@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, EnumProperty
 
 from ..core.analysis.choices import VERTICES
 from ..scene import properties, research, results
-from ..scene.state import Step
+from ..scene.state import Milestone
 from .base import LongOperator, Status
 from .files import SavesFiles, absolute, browse
 
@@ -34,7 +34,7 @@ def _heads(context: bpy.types.Context) -> "Heads":
     return Results(absolute(chosen.folder), unit=properties.settings(context).unit)
 
 
-def _analyse(context: bpy.types.Context, points: str) -> Generator[Step, None, "Study"]:
+def _analyse(context: bpy.types.Context, points: str) -> Generator[Milestone, None, "Study"]:
     from ..workflows.research.analyses import finish_study, start_study
 
     heads, chosen = _heads(context), research.choices(context)
@@ -100,7 +100,7 @@ class HEADFIT_OT_export_study(SavesFiles, LongOperator):
         for name in ("format", "points", "blank_estimated"):
             layout.prop(self, name)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         from ..formats.research.study_files import study_paths, write_study
 
         path = study_paths(absolute(self.filepath))[0]
@@ -118,7 +118,7 @@ class HEADFIT_OT_build_model(LongOperator):
     bl_options = {"UNDO"}
     unavailable = staticmethod(_needs_study)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Step]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         from ..core.analysis.building import model_from_study
         from ..library.catalogue import vacant_path
         from ..workflows.research.analyses import install_offspring

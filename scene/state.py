@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-Step = tuple[float, str]  # of long work: the share done, from 0 to 1, and what is being done
+Milestone = tuple[float, str]  # of long work: the share done, from 0 to 1, and what is being done
 
 _KINDS = ("objects", "meshes", "materials", "images", "collections", "cameras", "node_groups")
 

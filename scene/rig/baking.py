@@ -18,7 +18,7 @@ from ...core.errors import HeadfitError
 from ...core.texture.atlas import single_square
 from ...core.texture.painter import RAY_LENGTH, Painter, cage
 from .. import heads, meshes, results, state
-from ..state import Step
+from ..state import Milestone
 from . import materials
 
 _TILE = 1024  # texels baked between two redraws
@@ -64,7 +64,7 @@ def _materials(obj: bpy.types.Object) -> list[Any]:
 
 def bake(
     context: bpy.types.Context, head: bpy.types.Object, size: int, *, normal_map: bool
-) -> Generator[Step, None, None]:
+) -> Generator[Milestone, None, None]:
     """Texture a head that passed `check`. It changes only after the last progress is yielded."""
     yield 0.0, f"Preparing {head.name}"
     model, registration = results.model_of(head), results.registration_of(head)
@@ -168,7 +168,7 @@ class _Baker:
 
     def run(
         self, kind: Any, wanted: Mask, text: str, start: float
-    ) -> Generator[Step, None, Floats]:
+    ) -> Generator[Milestone, None, Floats]:
         """The baked image (size, size, 4), transparent where no ray met the scan."""
         sources = self.coloured if kind == "EMIT" else self.surfaces
         heavy = sum(len(obj.data.polygons) for obj in sources) > _HEAVY_SCAN
