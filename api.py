@@ -9,7 +9,6 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .core.errors import HeadfitError, NoFaceError
@@ -18,10 +17,11 @@ from .core.pipeline import DEFAULTS
 from .core.registration import Registration
 from .core.scan import Scan
 from .core.settings import Settings
+from .formats import AnyPath
 from .formats.landmarks.files import read_points, write_points
 from .formats.meshes import ScanFile, head_writer, read_scan
 from .formats.registration_file import read_registration, write_registration
-from .formats.research.mesh_files import write_map, write_model_report
+from .formats.research.mesh_files import write_model_report
 from .formats.research.plots import plot_impostors, plot_precision_recall
 from .formats.research.study_files import write_distances, write_measurements, write_study
 from .library.catalogue import STARTER
@@ -29,8 +29,9 @@ from .library.models import load_model, model_for
 from .library.registrars import load_registrar, registrar_for
 from .library.sets import load_set
 from .workflows.batch.options import Options, Outputs
-from .workflows.batch.run import Finished, Progress, run_batch
-from .workflows.given import Given, pins_on_scan_file
+from .workflows.batch.run import Finished, OnFinished, run_batch
+from .workflows.given import Given, pins_from, points_from_mapping
+from .workflows.notices import HeadfitWarning
 from .workflows.research.analyses import (
     asymmetry_map,
     build_model,
@@ -40,6 +41,7 @@ from .workflows.research.analyses import (
     measure,
     scan_map,
     study,
+    write_map,
 )
 from .workflows.research.gallery import Gallery
 from .workflows.research.sources import Results
@@ -48,6 +50,7 @@ __all__ = [
     "Finished",
     "Gallery",
     "HeadfitError",
+    "HeadfitWarning",
     "Landmarks",
     "NoFaceError",
     "Options",
@@ -82,8 +85,6 @@ __all__ = [
     "write_study",
 ]
 
-AnyPath = str | PathLike[str]
-
 
 def load_scan(path: AnyPath) -> Scan:
     """Everything in a mesh or point cloud file, as one scan."""
@@ -99,36 +100,36 @@ def register_scan(
 ) -> Registration:
     """Fit a head to a scan of any pose and unit. Raises NoFaceError if it has no face.
 
-    `landmarks` are points for the fit to honour: positions by name, or a landmark file.
+    `landmarks` are points for the fit to honour: positions by name, or a landmark file. Both
+    are checked alike, and the result's message names any that were left out.
     """
     registrar, mesh = load_registrar(model), None
     if not isinstance(scan, Scan):
         mesh = ScanFile.load(Path(scan))
         scan = mesh.scan()
-    if landmarks is None or isinstance(landmarks, Mapping):
-        given = Given({name: np.array(at, float) for name, at in (landmarks or {}).items()})
-        if any(point.shape != (3,) for point in given.pins.values()):
-            raise HeadfitError("Give each landmark as three numbers: x, y and z.")
-    else:
+    given = Given({})
+    if isinstance(landmarks, str | PathLike):
         file = read_points(Path(landmarks), Path(mesh.name).stem if mesh else None)
-        given = pins_on_scan_file(file, mesh, scan, registrar)
+        given = pins_from(file, mesh, scan, registrar)
+    elif landmarks:
+        given = pins_from(points_from_mapping(landmarks), mesh, scan, registrar)
     registration = registrar.register(scan, settings, given.pins)
-    return replace(registration, message=" ".join([registration.message, *given.notes]))
+    return replace(registration, notes=given.notes)
 
 
 def find_landmarks(scan: AnyPath | Scan, registration: Registration, set_name: str) -> Landmarks:
     """Another set than `registration.landmarks`, such as "anthropometric", on the same scan."""
     registrar = registrar_for(registration)
     chosen = load_set(set_name, registrar.model)
-    target = registrar.resume(scan if isinstance(scan, Scan) else load_scan(scan), registration)
-    return registrar.landmarks(target, registration, chosen)
+    scan = scan if isinstance(scan, Scan) else load_scan(scan)
+    return registrar.landmarks(scan, registration, chosen)
 
 
 def register_batch(
     scans: AnyPath | Iterable[AnyPath],
     folder: AnyPath,
     options: Options | None = None,
-    progress: Progress | None = None,
+    progress: OnFinished | None = None,
 ) -> list[Finished]:
     """What `headfit register` does. Call it under `if __name__ == "__main__":` in a script."""
     paths = [scans] if isinstance(scans, str | PathLike) else scans

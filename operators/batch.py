@@ -12,11 +12,12 @@ from bpy.props import PointerProperty
 from ..core.errors import HeadfitError
 from ..core.registration import Registration
 from ..scene import corrections, heads, properties, results, state
+from ..scene.state import Milestone
 from ..workflows.batch.background import BackgroundBatch
 from ..workflows.batch.corrections import save_correction
 from ..workflows.batch.options import Options
 from ..workflows.batch.summary import PAGE_NAME
-from .base import LongOperator, Operator, Progress, running
+from .base import LongOperator, Operator, running
 from .files import absolute
 
 
@@ -43,7 +44,7 @@ class HEADFIT_OT_run_batch(LongOperator):
             return "Choose a folder of scans"
         return _needs_results_folder(context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Progress]:
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         chosen = properties.options(context)
         scans, folder = absolute(chosen.batch_scans), absolute(chosen.batch_results)
         if not scans.is_dir():
@@ -63,7 +64,10 @@ class HEADFIT_OT_run_batch(LongOperator):
             batch.cancel()
             corrections.refresh(context, folder)
         summary = f"{batch.total - batch.failed} of {batch.total} scans registered in {folder}"
-        self.report({"WARNING" if batch.failed else "INFO"}, summary)
+        for note in batch.notes:
+            self.report({"WARNING"}, note)
+        summary += f"; the Info editor has notes on {len(batch.notes)}" * bool(batch.notes)
+        self.report({"WARNING" if batch.failed or batch.notes else "INFO"}, summary)
 
 
 class HEADFIT_OT_list_results(Operator):

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints
 from ..geometry.closest import ClosestPoints
 from ..geometry.mesh import area_normals, dots, unit_vectors
-from .membrane import SEAMS
+from ..model.fissures import FISSURES, LIDS, LIPS
 from .space import ShapeSpace
 
 _CLEARANCE = 0.25  # mm between wet surfaces
 _TEAR_FILM = 0.6
 _DEEPEST = 3.0  # anything further in is behind the surface, not through it
-_MOST_RECESS = 1.2
+_MOST_RECESS = 1.2  # unless the eyeball would still be through its lids
 _LIP_OVER_TEETH = 1.0
+_TEETH_ROUNDS = 3
 
 
 class Contacts:
@@ -20,15 +21,14 @@ class Contacts:
         model, anatomy = space.model, space.anatomy
         regions = model.regions
 
-        def surface(region: Mask) -> Ints:
-            return model.triangles[region[model.triangles].all(axis=1)]
-
+        surface = model.triangles_in
         forward = anatomy.normals[:, 2] > 0.3
         self._seams = []
-        for upper, lower in SEAMS:
+        for fissure in FISSURES.values():
+            upper, lower = fissure.upper, fissure.lower
             down = regions[upper] & (anatomy.normals[:, 1] < -0.3)
             up = regions[lower] & (anatomy.normals[:, 1] > 0.3)
-            if upper == "lip_upper":
+            if fissure is LIPS:
                 near = regions["mouth_lining"] & (anatomy.from_features < 7)
                 down |= near & (anatomy.normals[:, 1] < -0.3) & ~regions[lower]
                 up |= near & (anatomy.normals[:, 1] > 0.3) & ~regions[upper]
@@ -37,18 +37,16 @@ class Contacts:
                 (np.flatnonzero(up), surface(down)),
             ]
         self._eyes = []
-        for side in ("left", "right"):
-            eye = regions[f"eye_{side}"] & ~regions["skin"]
-            lids = (regions[f"lid_upper_{side}"] | regions[f"lid_lower_{side}"]) & regions[
-                "exposed"
-            ]
+        for name, fissure in LIDS.items():
+            eye = regions[name] & ~regions["skin"]
+            lids = (regions[fissure.upper] | regions[fissure.lower]) & regions["exposed"]
             self._eyes.append(
                 (eye, np.flatnonzero(lids), surface(eye & (anatomy.normals[:, 2] > 0)))
             )
         teeth = (regions["teeth_upper"] | regions["teeth_lower"]) & ~regions["skin"]
         self._oral = ~regions["skin"] & ~anatomy.eyes
         self._teeth = np.flatnonzero(teeth & forward)[::3]
-        mouth_area = np.abs(model.mean[:, 1] - anatomy.mean_landmarks[62, 1]) < 25
+        mouth_area = np.abs(model.mean[:, 1] - anatomy.bite_height) < 25
         self._muzzle = surface(regions["face"] & forward & mouth_area)
 
     def resolve(self, head: Floats) -> Floats:
@@ -62,11 +60,15 @@ class Contacts:
             # The eyeball gives way first, as the lids lie on the scan.
             heights = np.sort(_heights(head, lids, surface)[0])
             rim = heights[: len(heights) // 20 + 1].mean() if len(heights) else np.inf
-            head[eye, 2] -= np.clip(_TEAR_FILM - rim, 0, _MOST_RECESS)
+            head[eye, 2] -= np.clip(_TEAR_FILM - rim, 0, max(_MOST_RECESS, _CLEARANCE - rim))
             heights, normals = _heights(head, lids, surface)
             head[lids] += np.maximum(_CLEARANCE - heights, 0)[:, None] * normals
-        depths = -_heights(head, self._teeth, self._muzzle, reach=6)[0]
-        head[self._oral, 2] -= np.max(_LIP_OVER_TEETH - depths[np.isfinite(depths)], initial=0)
+        for _ in range(_TEETH_ROUNDS):  # the lips slope, so one step back is not always enough
+            depths = -_heights(head, self._teeth, self._muzzle, reach=6)[0]
+            short = np.max(_LIP_OVER_TEETH - depths[np.isfinite(depths)], initial=0)
+            head[self._oral, 2] -= short
+            if short <= _LIP_OVER_TEETH:
+                break
         return head
 
 

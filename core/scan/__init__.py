@@ -68,3 +68,8 @@ class Scan:
             raise HeadfitError("The mask of ignored points must have one entry for each point.")
         if self.colour is not None:
             self.colour.check(len(points), len(triangles))
+
+    @property
+    def is_mesh(self) -> bool:
+        """A few stray faces do not make a point cloud a mesh."""
+        return len(self.triangles) > len(self.points) / 20

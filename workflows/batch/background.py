@@ -11,15 +11,19 @@ from pathlib import Path
 from .options import Options
 
 _PACKAGE = Path(__file__).parents[2]
-_LIBRARIES = ("numpy", "scipy", "trimesh", "PIL")
+_LIBRARIES = ("numpy", "scipy", "trimesh", "PIL", "platformdirs", "threadpoolctl")
 
 
 class BackgroundBatch:
-    """Starts at once. `done`, `total` and `failed` count scans, as of the last `poll`."""
+    """Starts at once. `done`, `total` and `failed` count scans, as of the last `poll`.
+
+    Once it has ended, `notes` holds a line for each result that has any.
+    """
 
     def __init__(self, scans: Path, folder: Path, options: Options) -> None:
         self.done = self.total = self.failed = 0
         self.error = ""
+        self.notes: list[str] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="headfit-", ignore_cleanup_errors=True)
         self._progress, self._messages = (Path(self._scratch.name, name) for name in ("out", "err"))
         command = [sys.executable, "-P", "-m", f"{_PACKAGE.name}.cli"]
@@ -43,6 +47,8 @@ class BackgroundBatch:
                     latest[k] for k in ("done", "total", "failed")
                 )
             if not running:
+                noted = (line for line in map(json.loads, lines) if line["notes"])
+                self.notes = [f"{line['name']}: {' '.join(line['notes'])}" for line in noted]
                 self._conclude()
         return running
 
@@ -86,6 +92,8 @@ def _arguments(scans: Path, folder: Path, options: Options) -> list[str]:
 
 def _search_path() -> str:
     """Blender's own Python finds neither an extension nor its wheels unaided."""
-    origins = [spec.origin for name in _LIBRARIES if (spec := find_spec(name))]
-    folders = [_PACKAGE.parent, *(Path(origin).parents[1] for origin in origins if origin)]
+    folders = [_PACKAGE.parent]
+    for spec in map(find_spec, _LIBRARIES):
+        if spec and spec.origin:  # a package's __init__.py, or a module that is one file
+            folders.append(Path(spec.origin).parents[1 if spec.submodule_search_locations else 0])
     return os.pathsep.join(dict.fromkeys(map(str, folders)))

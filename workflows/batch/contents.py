@@ -18,7 +18,7 @@ from ...formats.results import FIT_SUFFIX, HEAD_SUFFIX, PREVIEW_SUFFIX, Report
 from .job import Outcome
 from .options import Outputs
 from .preview import preview_jpeg
-from .sets import ChosenSet
+from .sets import VersionedSet
 
 
 def outcome_of(
@@ -27,14 +27,12 @@ def outcome_of(
     file: ScanFile,
     scan: Scan,
     outputs: Outputs,
-    sets: Mapping[str, ChosenSet],
+    sets: Mapping[str, VersionedSet],
 ) -> Outcome:
     """`sets` holds those of `outputs.sets` that the model has."""
     model, found = registrar.model, {MULTI_PIE: registration.landmarks}
-    if sets:
-        target = registrar.resume(scan, registration)
-        for name, chosen in sets.items():
-            found[name] = registrar.landmarks(target, registration, chosen.group)
+    for name, chosen in sets.items():
+        found[name] = registrar.landmarks(scan, registration, chosen.group)
     specimen, system = Path(file.name).stem, mesh_system(file.content)
     contents = {
         suffix: points_bytes(
@@ -64,6 +62,9 @@ def _report(registration: Registration, model: MorphableModel, found: list[Landm
     return Report(
         verdict=registration.verdict,
         message=registration.message,
+        doubts=[doubt.code for doubt in registration.doubts],
+        mode=registration.mode,
+        method=registration.method,
         surface_error=round(float(registration.surface_error), 4),
         measured=round(float(registration.measured[model.regions["face"]].mean()), 4),
         unit=registration.settings.unit,

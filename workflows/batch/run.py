@@ -12,18 +12,21 @@ from ...formats.meshes import SCAN_SUFFIXES
 from ...formats.results import Report, ResultFiles
 from ...library.catalogue import STARTER
 from .inputs import find_given, find_scans
-from .job import Job, Outcome, run_job
+from .job import Job, Outcome
 from .naming import assign_names
 from .options import Options
 from .planning import Planner, Task
 from .store import remove_leftovers
 from .summary import write_summary
-from .workers import core_count, run_on_workers
+from .workers import core_count, run_job, run_on_workers
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finished:
-    """How one scan fared. `skipped` means that an earlier run's result still stands."""
+    """How one scan fared. `skipped` means that an earlier run's result still stands.
+
+    notes: on the given points, and on an earlier result that was kept or lost its acceptance.
+    """
 
     scan: Path
     files: ResultFiles
@@ -34,13 +37,12 @@ class Finished:
     skipped: bool
 
 
-Progress = Callable[
-    [Finished, int, int], None
-]  # the latest scan, how many are done, and of how many
+# Given the latest scan, how many are done, and of how many.
+OnFinished = Callable[[Finished, int, int], None]
 
 
 def run_batch(
-    paths: Sequence[Path], folder: Path, options: Options, progress: Progress | None = None
+    paths: Sequence[Path], folder: Path, options: Options, progress: OnFinished | None = None
 ) -> list[Finished]:
     """Bring the results in `folder` up to date for these scan files and folders of scans."""
     start, planner = time.time(), Planner(options)
@@ -48,7 +50,7 @@ def run_batch(
     finished: list[Finished] = []
 
     def announce(task: Task, report: Report, *, skipped: bool = False) -> None:
-        finished.append(_finished(task, report, skipped))
+        finished.append(_finished(task, report, planner.notes(task, report), skipped))
         if progress:
             progress(finished[-1], len(finished), len(tasks))
 
@@ -115,13 +117,13 @@ def _after_training(jobs: Iterator[Job], model_name: str) -> Iterator[Job]:
         yield job
 
 
-def _finished(task: Task, report: Report, skipped: bool) -> Finished:
+def _finished(task: Task, report: Report, notes: list[str], skipped: bool) -> Finished:
     return Finished(
         scan=task.scan,
         files=task.files,
         verdict=report.verdict,
         message=report.message,
-        notes=tuple(report.notes),
+        notes=(*report.notes, *notes),
         accepted=report.accepted,
         skipped=skipped,
     )

@@ -4,24 +4,28 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import trimesh  # noqa: F401  (loaded here so that it is not timed with the first scan)
 
 from ...core.errors import HeadfitError
-from ...core.landmarks.naming import model_names, surface_gaps
 from ...core.pipeline import Registrar
-from ...core.registration import Registration
+from ...core.registration import METHOD, Registration
 from ...core.scan import Scan
 from ...formats.meshes import ScanFile
 from ...formats.registration_file import read_registration
-from ...formats.results import Report
+from ...formats.results import Failure, Report
 from ...library.registrars import load_registrar
-from ..given import Given, pins_on_scan_file
+from ..given import Given, corrected_pins, pins_from
 from .contents import outcome_of
 from .job import Job, Outcome
+from .threads import one_thread
 
 
 def work(job: Job) -> Outcome:
+    if job.method != METHOD:
+        raise HeadfitError(
+            f"A worker fits by method {METHOD}, and the batch by method {job.method}. "
+            "Install the same version of Headfit on every machine."
+        )
     registrar = load_registrar(job.model)
     if registrar.model.content_hash != job.model_hash:
         raise HeadfitError(
@@ -29,15 +33,19 @@ def work(job: Job) -> Outcome:
             "Install the same model on every machine."
         )
     try:
-        return _attempt(job, registrar)
+        with one_thread():
+            return _attempt(job, registrar)
     except HeadfitError as error:
-        return Outcome.mishap(str(error))
+        return Outcome.mishap("unreadable", str(error))
     except MemoryError:
-        return Outcome.mishap("Out of memory. Use fewer jobs, or decimate or crop the scan.")
+        return Outcome.mishap(
+            "out_of_memory", "Out of memory. Use fewer jobs, or decimate or crop the scan."
+        )
     except Exception as error:  # one scan must not end a night's batch
         return Outcome.mishap(
+            "fault",
             f"Headfit ran into a fault of its own ({type(error).__name__}: {error}). "
-            "Please report it, with the scan if you may share it."
+            "Please report it, with the scan if you may share it.",
         )
 
 
@@ -51,9 +59,10 @@ def _attempt(job: Job, registrar: Registrar) -> Outcome:
         registration, notes = _fitted(job, registrar, file, scan)
     except HeadfitError as error:
         if scan and (job.given or job.kept_fit):
-            raise
+            return Outcome.mishap("refused" if job.kept_fit else "given_points", str(error))
         seconds = time.perf_counter() - start
-        outcome = Outcome(Report(verdict="failed", message=str(error)))
+        failure: Failure = "no_face" if scan else "unreadable"
+        outcome = Outcome(Report(verdict="failed", failure=failure, message=str(error)))
     else:
         seconds = time.perf_counter() - start
         outcome = outcome_of(registration, registrar, file, scan, job.outputs, job.sets)
@@ -76,21 +85,9 @@ def _fitted(
         kept = read_registration(job.kept_fit)
         unit = job.settings.unit or kept.settings.unit
         return replace(kept, settings=replace(kept.settings, unit=unit)), []
-    given = pins_on_scan_file(job.given, file, scan, registrar) if job.given else Given({})
-    corrected = _corrected(job, registrar, file, scan)
-    registration = registrar.register(scan, job.settings, {**given.pins, **corrected.pins})
-    notes = [*given.notes, *corrected.notes]
-    message = " ".join([registration.message, *notes])
-    verdict = "check" if corrected.notes else registration.verdict
-    return replace(registration, message=message, verdict=verdict), notes
-
-
-def _corrected(job: Job, registrar: Registrar, file: ScanFile, scan: Scan) -> Given:
-    pins = {name: np.array(point, float) for name, point in job.corrections.items()}
-    if pins and file.digest != job.corrected_digest:
-        if np.median(surface_gaps(scan, np.array(list(pins.values())))) > 1:
-            return Given({}, ("The scan has changed, and its corrections no longer lie on it.",))
-    known = dict(zip(pins, model_names(list(pins), registrar.model), strict=True))
-    unknown = ", ".join(name for name in pins if not known[name])
-    notes = (f"This model cannot use the corrections of {unknown}.",) if unknown else ()
-    return Given({name: pins[old] for old, name in known.items() if name}, notes)
+    given = pins_from(job.given, file, scan, registrar) if job.given else Given({})
+    changed = file.digest != job.corrected_digest
+    pins, doubts = corrected_pins(job.corrections, scan, registrar.model, scan_changed=changed)
+    registration = registrar.register(scan, job.settings, {**given.pins, **pins})
+    noted = replace(registration, doubts=registration.doubts + doubts, notes=given.notes)
+    return noted, [*given.notes, *(doubt.sentence for doubt in doubts)]

@@ -11,12 +11,19 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from ...core.errors import HeadfitError
-from .job import Job, Outcome, run_job
-from .threads import one_thread
+from .job import Job, Outcome
+from .threads import loading_on_one_thread
 
 DIED = "Its worker process died, most likely out of memory. Use fewer jobs, or decimate the scan."
 _ATTEMPTS = 2
 _FAILED_STARTS = 3
+
+
+def run_job(job: Job) -> Outcome:
+    """Raises HeadfitError only for what would stop every job, such as a damaged model."""
+    from .work import work  # the process that only hands out jobs never needs scipy
+
+    return work(job)
 
 
 def core_count() -> int:
@@ -44,7 +51,7 @@ class _Worker:
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end, function), daemon=True)
-        with one_thread(), _ignoring_ctrl_c():
+        with loading_on_one_thread(), _ignoring_ctrl_c():
             self.process.start()
         far_end.close()
         self.started, self.job, self.attempt = False, job, attempt
@@ -99,7 +106,7 @@ class _Pool:
             self.start(dead.job, attempt)
             return None
         self.start(next(self._jobs, None))
-        return Outcome.mishap(DIED)
+        return Outcome.mishap("worker_died", DIED)
 
 
 def run_on_workers(

@@ -8,12 +8,12 @@ from ...core.analysis.heads import Heads, with_unit
 from ...core.errors import HeadfitError
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
+from ...formats import AnyPath
 from ...formats.registration_file import read_registration
 from ...formats.results import FIT_SUFFIX, REPORT_SUFFIX, ResultFiles, find_results, read_report
 from ...library.models import model_for
 
-PathLike = str | os.PathLike[str]
-HeadSource = Heads | PathLike | Sequence[PathLike]
+HeadSource = Heads | AnyPath | Sequence[AnyPath]
 
 
 class Results(Mapping[str, Registration]):
@@ -23,9 +23,10 @@ class Results(Mapping[str, Registration]):
     failed: the reason for each scan that has a report but no head.
     """
 
-    def __init__(self, *paths: PathLike, unit: str | None = None) -> None:
+    def __init__(self, *paths: AnyPath, unit: str | None = None) -> None:
         self.unit = unit
         self.failed: dict[str, str] = {}
+        self._methods: dict[str, int] = {}
         found = [files for path in paths for files in self._find(Path(path))]
         found = list({files.fit.resolve(): files for files in found}.values())
         self._fits = {files.name: files.fit for files in found}
@@ -46,7 +47,13 @@ class Results(Mapping[str, Registration]):
         return found
 
     def __getitem__(self, name: str) -> Registration:
-        return with_unit(read_registration(self._fits[name]), self.unit)
+        head = read_registration(self._fits[name])
+        self._methods[name] = head.method
+        return with_unit(head, self.unit)
+
+    def method_of(self, name: str) -> int:
+        """Reads the head only if it has not been read before."""
+        return self._methods[name] if name in self._methods else self[name].method
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fits)
@@ -63,7 +70,7 @@ def as_heads(source: HeadSource) -> Heads:
     return source if isinstance(source, Mapping) else Results(*source)
 
 
-def as_head(source: Registration | PathLike) -> Registration:
+def as_head(source: Registration | AnyPath) -> Registration:
     if isinstance(source, Registration):
         return source
     if len(results := Results(source)) > 1:
@@ -75,7 +82,14 @@ def failed_scans(heads: Heads) -> dict[str, str]:
     return heads.failed if isinstance(heads, Results) else {}
 
 
-def model_of(heads: Heads | Registration) -> MorphableModel:
+def methods_of(heads: Heads) -> dict[str, int]:
+    """Ask after an analysis, when a results folder need not be read again."""
+    if isinstance(heads, Results):
+        return {name: heads.method_of(name) for name in heads}
+    return {name: head.method for name, head in heads.items()}
+
+
+def installed_model(heads: Heads | Registration) -> MorphableModel:
     """The installed model of the first head. Each analysis checks the others against it."""
     head = heads if isinstance(heads, Registration) else next(iter(heads.values()))
     return model_for(head)

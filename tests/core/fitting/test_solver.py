@@ -4,15 +4,8 @@ from scipy.spatial.transform import Rotation
 
 from headfit.core.fitting.anchors import Anchors
 from headfit.core.fitting.solver import State, step
-from headfit.core.fitting.space import ShapeSpace
 from headfit.core.geometry.mesh import lengths
 from headfit.core.geometry.similarity import Similarity
-from headfit.library.models import load_model
-
-
-@pytest.fixture(scope="module")
-def space():
-    return ShapeSpace(load_model())
 
 
 def solved(space, vertices, neutral=False):
@@ -21,7 +14,7 @@ def solved(space, vertices, neutral=False):
     anchors = Anchors(space.at_vertices(probes), vertices[probes])
     state = State(Similarity(), np.zeros(space.size))
     for _ in range(6):
-        state = step(space, state, [anchors.pulls(state, 1, 1)], 0.05, neutral=neutral)
+        state = step(space, state, [anchors.correspondences(state, 1, 1)], 0.05, neutral=neutral)
     return state
 
 
