@@ -105,7 +105,7 @@ def register_scan(
     """
     registrar, mesh = load_registrar(model), None
     if not isinstance(scan, Scan):
-        mesh = ScanFile.load(Path(scan))
+        mesh = ScanFile.load(Path(scan), colour=not settings.ignore_colour)
         scan = mesh.scan()
     given = Given({})
     if isinstance(landmarks, str | PathLike):
@@ -114,14 +114,15 @@ def register_scan(
     elif landmarks:
         given = pins_from(points_from_mapping(landmarks), mesh, scan, registrar)
     registration = registrar.register(scan, settings, given.pins)
-    return replace(registration, notes=given.notes)
+    return replace(registration, notes=registration.notes + given.notes)
 
 
 def find_landmarks(scan: AnyPath | Scan, registration: Registration, set_name: str) -> Landmarks:
     """Another set than `registration.landmarks`, such as "anthropometric", on the same scan."""
     registrar = registrar_for(registration)
     chosen = load_set(set_name, registrar.model)
-    scan = scan if isinstance(scan, Scan) else load_scan(scan)
+    if not isinstance(scan, Scan):
+        scan = read_scan(Path(scan), colour=not registration.settings.ignore_colour)
     return registrar.landmarks(scan, registration, chosen)
 
 

@@ -77,11 +77,12 @@ class Registrar:
 
         Raises NoFaceError where there is no face.
         """
+        scan = _as_chosen(scan, settings)
         face = self.find(scan, pins)
         detections = self.detect(face)
         fit = self.fit(face, detections, settings, pins)
         head = self.deform(fit, rounds)
-        return self.judge(fit, head)
+        return replace(self.judge(fit, head), notes=scan.notes)
 
     def find(self, scan: Scan, pins: Pins = NO_PINS) -> Face:
         """Three or more `pins`, spread over the face, stand in for the search."""
@@ -173,6 +174,7 @@ class Registrar:
                 "Install that model, or register the scan again."
             )
         lasting = tuple(doubt for doubt in previous.doubts if doubt.outlasts_refit)
+        scan = _as_chosen(scan, previous.settings)
         face = replace(face_at(Sampler(scan), previous.to_scan), doubts=lasting)
         smooth = self._space.smooth_part(previous.deformation)
         coefficients = np.r_[previous.identity, smooth, previous.expression].astype(float)
@@ -191,7 +193,7 @@ class Registrar:
         self, scan: Scan, previous: Registration, settings: Settings | None = None
     ) -> Registration:
         """Draw an earlier fit onto the scan, in place of any earlier deformation."""
-        fit = replace(self.resume(scan, previous), settings=settings or previous.settings)
+        fit = self.resume(scan, replace(previous, settings=settings or previous.settings))
         return replace(self.judge(fit, self.deform(fit)), notes=previous.notes)
 
     def landmarks(
@@ -201,6 +203,7 @@ class Registrar:
         group = self._chosen_method(group, registration.settings)
         if isinstance(group, LandmarkSet):
             return read_landmarks(self.model, registration, group)
+        scan = _as_chosen(scan, registration.settings)
         target = face_at(Sampler(scan), registration.to_scan).target
         return as_landmarks(self.model, registration, group.names, *localise(group, target))
 
@@ -232,3 +235,7 @@ class Registrar:
     def _anchors(self, pins: Pins, to_scan: Similarity) -> list[Anchors]:
         spots, points = self._pinned(pins, to_scan)
         return [Anchors(self._space.at_spots(spots), points)] if pins else []
+
+
+def _as_chosen(scan: Scan, settings: Settings) -> Scan:
+    return replace(scan, colour=None, notes=()) if settings.ignore_colour else scan

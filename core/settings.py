@@ -14,6 +14,7 @@ class Settings:
     expression: "neutral" holds the expression at zero.
     detail: 0 keeps the head smooth; 1 follows every wrinkle, and the scanner's noise.
     follow_hair: let hair and hats pull the scalp.
+    ignore_colour: go by shape alone, whatever colour and transparency the scan has.
     landmark_method: "paper" gives the localiser of Guan et al. alone.
     unit: the scan's unit, only if the user stated or confirmed it.
     """
@@ -21,6 +22,7 @@ class Settings:
     expression: Literal["auto", "neutral"] = "auto"
     detail: float = 0.5
     follow_hair: bool = False
+    ignore_colour: bool = False
     landmark_method: Literal["best", "paper"] = "best"
     unit: str | None = None
 

@@ -40,7 +40,7 @@ def colour_files(path: Path) -> dict[str, Path | str]:
         elif suffix == ".obj":
             # A batch asks this of every scan whenever it resumes, so most are not read whole.
             head = file.read(_HEAD)
-            if b"mtllib" not in head and isinstance(locate(path.parent, f"{path.stem}.mtl"), Path):
+            if not _libraries(head) and isinstance(locate(path.parent, f"{path.stem}.mtl"), Path):
                 head += file.read()
             files = {name: locate(path.parent, name) for name in _libraries(head)}
             names = _maps(_mtl_materials(read_companions(files), list(files)))

@@ -91,6 +91,7 @@ class Report:
     model_hash: str = ""
     scan: str = ""
     scan_sha256: str = ""
+    colour_sha256: str | None = None
     scan_stamp: list[int] = field(default_factory=list)
     recipe: str | None = None
     head: bool = True

@@ -151,10 +151,10 @@ class HEADFIT_OT_guided(_Clicks):
         from ..workflows.given import pins_from, points_from_mapping
 
         request, registrar = self._request, self._registrar
-        scan = request.source.read(context)
+        scan = request.read(context)
         given = pins_from(points_from_mapping(self._pins()), None, scan, registrar)
         fit = registrar.register(scan, request.settings(context), given.pins)
-        fit = replace(fit, notes=given.notes)
+        fit = replace(fit, notes=fit.notes + given.notes)
         state.select_only(context, [request.keep(context, registrar.model, fit)])
         properties.options(context).show_landmarks = True
 

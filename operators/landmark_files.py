@@ -93,7 +93,7 @@ class HEADFIT_OT_import_landmarks(Operator):
         if request.previous:
             request = fit_requests.FitRequest.updating(request.previous)
         file = read_points(absolute(self.filepath), request.source.name)
-        scan = request.source.read(context)
+        scan = request.read(context)
         fans = partial(frames.fan_scan, request.source)
         placed = place_points(file, scan, fans, frames.frames_to_scan(request.source))
         if self.use == "PINS":
@@ -116,9 +116,12 @@ def _pin(
     given = given_pins(placed, scan, registrar, automatic)
     fit = registrar.register(scan, request.settings(context), {**request.pins(), **given.pins})
     request.keep(
-        context, registrar.model, replace(fit, notes=given.notes), as_head=results.is_head(previous)
+        context,
+        registrar.model,
+        replace(fit, notes=fit.notes + given.notes),
+        as_head=results.is_head(previous),
     )
-    return given.notes
+    return fit.notes + given.notes
 
 
 def _keep_as_they_are(

@@ -158,7 +158,8 @@ class HEADFIT_OT_map_scan(ShowsMap, Operator):
         from ..workflows.research.analyses import scan_map
 
         head: Any = results.active_head(context)
-        scan, region = results.source_of(head).read(context), research.choices(context).region
+        scan = results.source_of(head).read(context, colour=False)
+        region = research.choices(context).region
         found = scan_map(results.registration_of(head), scan, region=region)
         self.show(context, head, found, "Height over the scan")
 

@@ -28,7 +28,8 @@ class Pinning:
         source = results.source_of(result)
         heads.check_editable(result)
         self._result, self._before = result, results.registration_of(result)
-        self.refitter = Refitter(results.registrar_of(result), source.read(context), self._before)
+        scan = source.read(context, colour=not self._before.settings.ignore_colour)
+        self.refitter = Refitter(results.registrar_of(result), scan, self._before)
         self._surface = Surface(source)
         self._symmetric = properties.options(context).symmetry
         self._names = landmarks.shown(context, result).names

@@ -80,14 +80,15 @@ class _Step(LongOperator):
         self._summarise(made, failures)
 
     def _do(self, context: bpy.types.Context, request: fit_requests.FitRequest) -> bpy.types.Object:
-        scan, registrar = request.source.read(context), self.registrar(context, request)
+        scan, registrar = request.read(context), self.registrar(context, request)
         registration = self.solve(registrar, scan, request.settings(context), request)
         return request.keep(context, registrar.model, registration, as_head=self.makes_head)
 
     def _summarise(self, made: list[bpy.types.Object], failures: list[str]) -> None:
         fits = [(result.name, results.registration_of(result)) for result in made]
         doubts = [f"{name}: {fit.message}" for name, fit in fits if fit.verdict != "good"]
-        for problem in doubts + failures:
+        notes = [f"{name}: {note}" for name, fit in fits if not fit.doubts for note in fit.notes]
+        for problem in notes + doubts + failures:
             self.report({"WARNING"}, problem)
         if len(made) + len(failures) > 1:
             counts = f"{len(made) - len(doubts)} good, {len(doubts)} to check"

@@ -94,7 +94,9 @@ class HEADFIT_OT_align_upright(LongOperator):
                 )
             else:
                 source, registrar = request.source, chosen_registrar(context)
-                fit = registrar.register(source.read(context), request.settings(context), rounds=())
+                fit = registrar.register(
+                    request.read(context), request.settings(context), rounds=()
+                )
             placements.append((source, fit))
         align(context, placements)
         state.frame_selection(context)

@@ -83,6 +83,7 @@ class HEADFIT_PT_options(SubPanel):
         column = layout.column(align=True)
         column.prop(options, "neutral")
         column.prop(options, "follow_hair")
+        column.prop(options, "ignore_colour")
         result = context.active_object
         source = results.find_source(result) if result and results.is_result(result) else None
         scan = source.objects[0] if source else context.active_object

@@ -56,7 +56,7 @@ def open_in_scene(context: bpy.types.Context, folder: Path, name: str) -> bpy.ty
     from ..library.models import model_for
 
     path, fit = open_result(folder, name)
-    scan = read_scan(path)
+    scan = read_scan(path, colour=not (fit and fit.settings.ignore_colour))
     # Blender's coordinates are single precision, so the mesh is kept near its own origin.
     origin = scan.points.mean(axis=0).astype(np.float32).astype(float)
     if fit:
@@ -66,7 +66,9 @@ def open_in_scene(context: bpy.types.Context, folder: Path, name: str) -> bpy.ty
         to_world = Similarity(heads.Y_UP_TO_Z_UP.rotation, scale) @ Similarity(translation=-origin)
     spot = Similarity(translation=imported.clear_spot(context, radius=0.2))
     placement = (spot @ to_world @ Similarity(translation=origin)).matrix
-    obj = imported.add_scan(context, name, Scan(scan.points - origin, scan.triangles), placement)
+    obj = imported.add_scan(
+        context, name, Scan(scan.points - origin, scan.triangles, colour=scan.colour), placement
+    )
     link = results.record(obj).batch
     link.folder, link.name, link.origin = str(folder), name, origin.tolist()
     if fit is None:

@@ -9,6 +9,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError
 from ..core.registration import Pins, Registration
+from ..core.scan import Scan
 from ..core.settings import Settings
 from . import heads, meshes, properties, results
 from .scans import Source, grouped
@@ -54,6 +55,10 @@ class FitRequest:
             confirmed = results.registration_of(self.previous).settings.unit
             return replace(chosen, unit=confirmed or chosen.unit)
         return chosen
+
+    def read(self, context: bpy.types.Context) -> Scan:
+        """The scan, with its colour unless the sidebar says otherwise."""
+        return self.source.read(context, colour=not properties.options(context).ignore_colour)
 
     def keep(
         self,

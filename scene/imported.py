@@ -5,7 +5,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.scan import Scan
-from . import heads, meshes
+from . import dressing, heads, meshes
 
 
 def add_scan(
@@ -14,8 +14,11 @@ def add_scan(
     """The mesh keeps the scan's coordinates, and the object's transform is `placement` (4, 4)."""
     first, second, third = scan.triangles.T
     # Blender's mesh code assumes that no face repeats a vertex.
-    triangles = scan.triangles[(first != second) & (second != third) & (third != first)]
+    kept = (first != second) & (second != third) & (third != first)
+    triangles = scan.triangles[kept]
     mesh = meshes.new_mesh(name, scan.points, np.full(len(triangles), 3), triangles.ravel())
+    if scan.colour is not None:
+        dressing.show_colour(mesh, scan.colour, kept)
     obj = bpy.data.objects.new(name, mesh)
     meshes.set_world_matrix(obj, placement)
     heads.link(context, obj)

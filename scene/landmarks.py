@@ -52,7 +52,8 @@ def finished(context: bpy.types.Context, result: bpy.types.Object) -> Landmarks:
     if not (by_paper and source and source.is_evaluated(context)):
         return landmarks
     chosen = chosen_set(context, result)
-    return results.registrar_of(result).landmarks(source.read(context), fit, chosen)
+    scan = source.read(context, colour=not fit.settings.ignore_colour)
+    return results.registrar_of(result).landmarks(scan, fit, chosen)
 
 
 def carrier(result: bpy.types.Object) -> bpy.types.Object:

@@ -60,7 +60,7 @@ def shift(mesh: bpy.types.Mesh, offsets: Floats) -> None:
     set_positions(mesh, positions(mesh) + offsets)
 
 
-def _corners(mesh: bpy.types.Mesh) -> Ints:
+def corner_vertices(mesh: bpy.types.Mesh) -> Ints:
     if not mesh.loops:
         return np.empty(0, np.int32)
     return read(_attribute(mesh, ".corner_vert"), "value", np.int32)
@@ -69,16 +69,30 @@ def _corners(mesh: bpy.types.Mesh) -> Ints:
 def polygons(mesh: bpy.types.Mesh) -> tuple[Ints, Ints]:
     """The size (p,) of each polygon, and the vertex (c,) at each corner."""
     starts = read(mesh.polygons, "loop_start", np.int32)
-    return np.diff(starts, append=len(mesh.loops)), _corners(mesh)
+    return np.diff(starts, append=len(mesh.loops)), corner_vertices(mesh)
 
 
 def triangles(mesh: bpy.types.Mesh) -> Ints:
     """The triangles (m, 3) that Blender draws."""
-    corners = _corners(mesh)
-    if len(corners) == 3 * len(mesh.polygons):
-        return corners.reshape(-1, 3)
+    if len(mesh.loops) == 3 * len(mesh.polygons):
+        return corner_vertices(mesh).reshape(-1, 3)
+    return corner_vertices(mesh).take(triangle_loops(mesh))
+
+
+def triangle_loops(mesh: bpy.types.Mesh) -> Ints:
+    """Which of the mesh's corners (m, 3) each of its `triangles` has."""
+    if len(mesh.loops) == 3 * len(mesh.polygons):
+        return np.arange(len(mesh.loops)).reshape(-1, 3)
     mesh.calc_loop_triangles()
-    return corners.take(read(mesh.loop_triangles, "loops", np.uint32, 3))
+    return read(mesh.loop_triangles, "loops", np.uint32, 3)
+
+
+def triangle_slots(mesh: bpy.types.Mesh) -> Ints:
+    """The material slot (m,) of each of its `triangles`."""
+    if "material_index" not in mesh.attributes:
+        return np.zeros(len(mesh.loops) - 2 * len(mesh.polygons), np.int32)
+    slots = read(_attribute(mesh, "material_index"), "value", np.int32)
+    return np.repeat(slots, polygons(mesh)[0] - 2)
 
 
 def uvs(mesh: bpy.types.Mesh) -> Floats | None:

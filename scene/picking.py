@@ -66,7 +66,7 @@ class Surface:
 
     @cached_property
     def _cloud(self) -> Floats:
-        return self._source.read(bpy.context).points
+        return self._source.read(bpy.context, colour=False).points
 
     def hit(self, view: View, pixel: Floats) -> Floats | None:
         """The first point (3,) under `pixel`."""

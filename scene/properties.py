@@ -93,6 +93,10 @@ class HeadfitOptions(bpy.types.PropertyGroup):
         subtype="FACTOR",
     )
     follow_hair: BoolProperty(name="Follow Hair", description="Let hair and hats pull the scalp")
+    ignore_colour: BoolProperty(
+        name="Ignore Color",
+        description="Go by shape alone, whatever textures, colors and transparency the scan has",
+    )
     landmark_method: EnumProperty(
         name="Landmarks",
         description="How the landmarks are placed",
@@ -187,6 +191,7 @@ def settings(context: bpy.types.Context) -> Settings:
         expression="neutral" if chosen.neutral else "auto",
         detail=round(chosen.detail, 4),
         follow_hair=chosen.follow_hair,
+        ignore_colour=chosen.ignore_colour,
         landmark_method=chosen.landmark_method,
         unit=None if chosen.unit == UNKNOWN_UNIT else chosen.unit,
     )

@@ -11,7 +11,7 @@ from ..core.arrays import Floats, Ints, Mask
 from ..core.errors import HeadfitError
 from ..core.geometry.similarity import Similarity
 from ..core.scan import Scan
-from . import meshes
+from . import colours, meshes
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,19 +60,29 @@ class Source:
                 "Enable it in the Outliner; hiding it with the eye icon is fine."
             )
 
-    def read(self, context: bpy.types.Context) -> Scan:
+    def read(self, context: bpy.types.Context, *, colour: bool = True) -> Scan:
         """The scan as the user sees it, with modifiers and shape keys. Needs Object Mode."""
         self.check_evaluated(context)
         points: list[Floats] = []
         triangles: list[Ints] = []
         ignored: list[Mask] = []
-        for obj, matrix in zip(self.objects, self.matrices, strict=True):
-            mesh = meshes.evaluated_mesh(context, obj)
+        shown: list[Any] = [
+            obj.evaluated_get(context.evaluated_depsgraph_get()) for obj in self.objects
+        ]
+        for obj, matrix in zip(shown, self.matrices, strict=True):
+            mesh = meshes.mesh_of(obj)
             triangles.append(meshes.triangles(mesh) + sum(map(len, points)))
             points.append(meshes.transformed(matrix, meshes.positions(mesh)))
             ignored.append(_in_group(mesh, obj.vertex_groups.find(self.ignore_group)))
         mask = np.concatenate(ignored)
-        return Scan(np.concatenate(points), np.concatenate(triangles), mask if mask.any() else None)
+        found, notes = colours.read(shown) if colour else (None, ())
+        return Scan(
+            np.concatenate(points),
+            np.concatenate(triangles),
+            mask if mask.any() else None,
+            found,
+            notes=notes,
+        )
 
 
 def _enabled(layer: Any) -> Iterator[bpy.types.Object]:

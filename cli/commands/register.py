@@ -57,6 +57,7 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
         help="0 keeps the head smooth, 1 follows every wrinkle (default: %(default)s)",
     )
     add("--follow-hair", action="store_true", help="let hair and hats pull the scalp")
+    add("--ignore-colour", action="store_true", help="go by shape alone, and read no textures")
     add(
         "--unit",
         type=str.lower,

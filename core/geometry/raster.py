@@ -180,7 +180,7 @@ def shade(
         key_light = np.maximum(normals @ unit_vectors(np.array([-0.45, 0.55, 0.7])), 0)
         brightness = 0.1 + 0.55 * key_light + 0.25 * normals[:, 2]
     else:
-        view = _splat(vertices, window)
+        view = splat(vertices, window)
         behind = view.hits.depth.max(initial=-np.inf) - view.hits.depth
         brightness = 0.1 + 0.75 * np.exp(-behind / (0.3 * window.step * window.columns))
     return view.image(brightness, background)[::-1]
@@ -196,7 +196,8 @@ def _hit_normals(vertices: Floats, triangles: Ints, hits: Hits, smooth: bool) ->
     return np.where(dots(blended, flat)[:, None] > 0.5, unit_vectors(blended), flat)
 
 
-def _splat(points: Floats, window: Window) -> DepthMap:
+def splat(points: Floats, window: Window) -> DepthMap:
+    """What the camera sees of bare points. The hits' `triangles` are the points' numbers."""
     column, row = np.rint(window.grid_coordinates(points)).T
     inside = (column >= 0) & (column < window.columns) & (row >= 0) & (row < window.rows)
     pixels, depth = (row * window.columns + column)[inside].astype(int), points[inside, 2]

@@ -201,6 +201,14 @@ def from_linear(colours: Floats) -> Floats:
     return result
 
 
+def to_linear(colours: Floats) -> Floats:
+    """The inverse of `from_linear`."""
+    result: Floats = np.nan_to_num(colours).clip(0, 1)
+    shown = result[..., :3]
+    shown[:] = np.where(shown < 0.04045, shown / 12.92, ((shown + 0.055) / 1.055) ** 2.4)
+    return result
+
+
 def _pixels(along: Floats, size: int, wrap: Wrap) -> Ints:
     if wrap == "repeat":
         along = along - np.floor(along)

@@ -17,7 +17,7 @@ from ...core.arrays import Floats, Mask
 from ...core.errors import HeadfitError
 from ...core.texture.atlas import single_square
 from ...core.texture.painter import RAY_LENGTH, Painter, cage
-from .. import heads, meshes, results, state
+from .. import heads, meshes, results, shaders, state
 from ..state import Milestone
 from . import materials
 
@@ -41,13 +41,13 @@ def check(context: bpy.types.Context, head: bpy.types.Object, *, normal_map: boo
         raise HeadfitError(f"{head.name} has no UV map. Unwrap it first.")
     coloured = has_faces = False
     for obj in results.source_of(head).objects:
-        scan, used = meshes.evaluated_mesh(context, obj), _materials(obj)
-        if missing := [path for each in used for path in materials.missing_images(each)]:
+        scan, used = meshes.evaluated_mesh(context, obj), shaders.materials_of(obj)
+        if missing := [path for each in used for path in shaders.missing_images(each)]:
             raise HeadfitError(
                 f"The texture {missing[0]} of {obj.name} cannot be read. "
                 "Use File > External Data > Find Missing Files."
             )
-        painted = bool(scan.polygons) and any(map(materials.painted_socket, used))
+        painted = bool(scan.polygons) and any(map(shaders.painted_socket, used))
         coloured |= painted or bool(scan.color_attributes)
         has_faces |= bool(scan.polygons)
     if not coloured and not (normal_map and has_faces):
@@ -56,10 +56,6 @@ def check(context: bpy.types.Context, head: bpy.types.Object, *, normal_map: boo
             "bake. Import it with its colors, or bake a normal map from a scan with faces."
         )
     return coloured
-
-
-def _materials(obj: bpy.types.Object) -> list[Any]:
-    return [slot.material for slot in obj.material_slots] or [None]
 
 
 def bake(
@@ -147,14 +143,15 @@ class _Baker:
     def _add_scan(self, context: bpy.types.Context, obj: Any, matrix: Floats) -> None:
         evaluated = obj.evaluated_get(context.evaluated_depsgraph_get())
         mesh: Any = bpy.data.meshes.new_from_object(evaluated)
-        layers = mesh.color_attributes
-        painted = layers.active_color or next(iter(layers), None)
+        painted = shaders.colour_attribute(mesh)
         if not mesh.polygons:
             if painted is not None:
                 colours = meshes.read(painted.data, "color_srgb", np.float32, 4)[:, :3]
                 self.cloud = meshes.transformed(matrix, meshes.positions(mesh)), colours
             return
-        glows = [materials.glowing(each, painted and painted.name) for each in _materials(obj)]
+        glows = [
+            materials.glowing(each, painted and painted.name) for each in shaders.materials_of(obj)
+        ]
         if not mesh.materials:
             mesh.materials.append(None)
         for place, glow in enumerate(glows):
@@ -163,7 +160,7 @@ class _Baker:
         stand_in = self._add(mesh)
         mesh.transform(Matrix(matrix.tolist()))
         self.surfaces.append(stand_in)
-        if painted or any(map(materials.painted_socket, _materials(obj))):
+        if painted or any(map(shaders.painted_socket, shaders.materials_of(obj))):
             self.coloured.append(stand_in)
 
     def run(

@@ -6,46 +6,10 @@ import bpy
 import numpy as np
 
 from ...core.arrays import Floats
+from ..dressing import new_material, principled
+from ..shaders import DEFAULT_GREY, painted_socket
 
-_COLOUR_INPUTS = {"BSDF_PRINCIPLED": "Base Color", "BSDF_DIFFUSE": "Color", "EMISSION": "Color"}
 _MADE_HERE = "headfit_baked"
-
-
-def _with_nodes(name: str) -> Any:
-    material: Any = bpy.data.materials.new(name)
-    if material.node_tree is None:
-        material.use_nodes = True
-    return material
-
-
-def _node(material: Any, kind: str) -> Any:
-    """By type, since nodes' names are translated."""
-    return next(node for node in material.node_tree.nodes if node.type == kind)
-
-
-def painted_socket(material: Any) -> Any:
-    """The output that colours the material, if that is more than one plain colour."""
-    tree = material.node_tree if material else None
-    shaders = [node for node in tree.nodes if node.type in _COLOUR_INPUTS] if tree else []
-    inputs = [node.inputs[_COLOUR_INPUTS[node.type]] for node in shaders if node.outputs[0].links]
-    inputs += [node.inputs["Emission Color"] for node in shaders if node.type == "BSDF_PRINCIPLED"]
-    # Unlit glTF materials, and some artists, feed a texture straight to the output.
-    outputs = [node for node in tree.nodes if node.type == "OUTPUT_MATERIAL"] if tree else []
-    inputs += [node.inputs["Surface"] for node in outputs]
-    sources = (each.links[0].from_socket for each in inputs if each.links)
-    return next((socket for socket in sources if socket.type == "RGBA"), None)
-
-
-def missing_images(material: Any) -> list[str]:
-    """The files of a painted material's colour images that cannot be read."""
-    socket = painted_socket(material)
-    pending, missing = [socket.node] if socket else [], []
-    while pending:
-        node = pending.pop()
-        if node.type == "TEX_IMAGE" and node.image and not node.image.size[0]:
-            missing.append(node.image.filepath or node.image.name)
-        pending += [link.from_node for each in node.inputs for link in each.links]
-    return missing
 
 
 def glowing(material: Any, attribute: str | None) -> Any:
@@ -57,13 +21,13 @@ def glowing(material: Any, attribute: str | None) -> Any:
         copy = material.copy()
         colour = painted_socket(copy)
     elif attribute:
-        copy = _with_nodes("Headfit colours")
+        copy = new_material("Headfit colours")
         node = copy.node_tree.nodes.new("ShaderNodeVertexColor")
         node.layer_name, colour = attribute, node.outputs["Color"]
     else:
-        copy = _with_nodes("Headfit colour")
+        copy = new_material("Headfit colour")
         colour = copy.node_tree.nodes.new("ShaderNodeRGB").outputs[0]
-        colour.default_value = material.diffuse_color if material else (0.8, 0.8, 0.8, 1)
+        colour.default_value = material.diffuse_color if material else DEFAULT_GREY
     tree = copy.node_tree
     for output in [node for node in tree.nodes if node.type == "OUTPUT_MATERIAL"]:
         tree.nodes.remove(output)
@@ -73,7 +37,7 @@ def glowing(material: Any, attribute: str | None) -> Any:
 
 def receiving(image: bpy.types.Image) -> Any:
     """A material that tells the baker to write into `image`."""
-    material = _with_nodes("Headfit target")
+    material = new_material("Headfit target")
     node = material.node_tree.nodes.new("ShaderNodeTexImage")
     node.image, node.select = image, True
     material.node_tree.nodes.active = node
@@ -92,10 +56,10 @@ def new_image(name: str, pixels: Floats, *, is_data: bool) -> bpy.types.Image:
 
 def dress(head: Any, colour: bpy.types.Image, normals: bpy.types.Image | None) -> None:
     """Give the head a new skin material, in place of an earlier bake's or beside the user's own."""
-    material = _with_nodes(f"{head.name} skin")
+    material = new_material(f"{head.name} skin")
     material[_MADE_HERE] = True
     nodes, links = material.node_tree.nodes, material.node_tree.links
-    shader = _node(material, "BSDF_PRINCIPLED")
+    shader = principled(material)
     shader.inputs["Roughness"].default_value = 0.55
 
     def texture(image: bpy.types.Image, height: int) -> Any:

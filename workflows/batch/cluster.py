@@ -4,11 +4,9 @@ import warnings
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ...core.errors import HeadfitError
-from ...formats.meshes import ScanFile
 from .job import Job, Outcome
 from .workers import DIED, run_job
 
@@ -59,7 +57,7 @@ def _run(dask: Any, client: Any, jobs: Iterator[Job]) -> Iterator[tuple[Job, Out
 
 def _submit(client: Any, job: Job) -> Any:
     # Inside the task, unlike scattered data, the scan outlives the worker it was sent to.
-    loaded = replace(job, scan=ScanFile.load(job.scan)) if isinstance(job.scan, Path) else job
+    loaded = replace(job, scan=job.file())
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(partial(run_job, loaded), pure=False)

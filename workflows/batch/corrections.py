@@ -10,7 +10,7 @@ from ...core.registration import Registration
 from ...formats.meshes import ScanFile
 from ...formats.registration_file import read_registration
 from ...formats.results import FIT_SUFFIX, Report, ResultFiles, read_report
-from .inputs import stamp
+from .inputs import is_scan_of, stamp
 from .options import Outputs
 from .sets import remaining_sets
 from .store import check_not_newer, check_unedited, store
@@ -38,10 +38,11 @@ def save_correction(folder: Path, name: str, registration: Registration) -> None
     check_not_newer(earlier, registration.method)
     outputs, registrar = Outputs().including(earlier), registrar_for(registration)
     _check_clear(files, outputs, earlier)
-    now, file = stamp(files.scan_of(earlier)), ScanFile.load(files.scan_of(earlier))
+    path, colour = files.scan_of(earlier), not registration.settings.ignore_colour
+    now, file = stamp(path, colour=colour), ScanFile.load(path, colour=colour)
     sets = remaining_sets(outputs.sets, registrar.model.name)
     outcome = outcome_of(registration, registrar, file, file.scan(), outputs, sets)
-    unchanged = (earlier.model_hash, earlier.scan_sha256) == (registration.model_hash, file.digest)
+    unchanged = earlier.model_hash == registration.model_hash and is_scan_of(earlier, file)
     report = replace(
         outcome.report,
         seconds=earlier.seconds,
@@ -49,6 +50,7 @@ def save_correction(folder: Path, name: str, registration: Registration) -> None
         corrected_sha256=file.digest,
         scan=earlier.scan,
         scan_sha256=file.digest,
+        colour_sha256=file.colour_digest,
         scan_stamp=now,
         recipe=earlier.recipe if unchanged else None,
     )

@@ -8,7 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from ...core.errors import HeadfitError
 from ...formats.landmarks.choices import SUFFIXES
-from ...formats.meshes import SCAN_SUFFIXES, buffer_files
+from ...formats.mesh_colours import colour_files
+from ...formats.meshes import SCAN_SUFFIXES, ScanFile, buffer_files
+from ...formats.results import Report
 
 _LANDMARK_ENDINGS = tuple(
     f"{tag}{suffix}"
@@ -62,13 +64,22 @@ def _walk(folder: Path, endings: tuple[str, ...]) -> Iterator[Path]:
                 yield Path(parent, name)
 
 
-def stamp(scan: Path) -> list[int]:
+def stamp(scan: Path, *, colour: bool = True) -> list[int]:
     """Sizes and times that change whenever the scan does; empty if it cannot be read."""
     try:
-        statuses = [file.stat() for file in (scan, *buffer_files(scan).values())]
+        files = [scan, *buffer_files(scan).values()]
+        if colour:
+            files += [file for file in colour_files(scan).values() if isinstance(file, Path)]
+        statuses = [file.stat() for file in files]
     except (OSError, HeadfitError):
         return []
     return [number for status in statuses for number in (status.st_size, status.st_mtime_ns)]
+
+
+def is_scan_of(report: Report, file: ScanFile) -> bool:
+    """Textures count only if they were read both times, which the first release never did."""
+    colours = {report.colour_sha256, file.colour_digest} - {None}
+    return file.digest == report.scan_sha256 and len(colours) < 2
 
 
 def find_given(landmarks: Path | None, sources: Sequence[FoundScan]) -> dict[FoundScan, list[Path]]:

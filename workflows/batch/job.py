@@ -36,6 +36,11 @@ class Job:
     corrected_digest: str = ""
     kept_fit: bytes | None = None
 
+    def file(self) -> ScanFile:
+        if isinstance(self.scan, ScanFile):
+            return self.scan
+        return ScanFile.load(self.scan, colour=not self.settings.ignore_colour)
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:

@@ -85,7 +85,10 @@ class _Names:
 
     def _has_moved(self, result: _Earlier, scan: Path) -> bool:
         try:
-            return result.scan not in self._scans and ScanFile.load(scan).digest == result.digest
+            return (
+                result.scan not in self._scans
+                and ScanFile.load(scan, colour=False).digest == result.digest
+            )
         except HeadfitError:
             return False
 

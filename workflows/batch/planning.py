@@ -16,7 +16,7 @@ from ...formats.models.header import read_model_header
 from ...formats.registration_file import read_registration, registration_to_bytes
 from ...formats.results import FIT_SUFFIX, Failure, Report, ResultFiles, read_report
 from ...library.catalogue import existing_path
-from .inputs import stamp
+from .inputs import is_scan_of, stamp
 from .job import Job, Outcome
 from .options import Options
 from .sets import remaining_sets, versioned_set
@@ -36,7 +36,7 @@ class Planner:
     """Turns tasks into jobs, and their outcomes into results."""
 
     def __init__(self, options: Options) -> None:
-        self._options = options
+        self._options, self._colour = options, not options.settings.ignore_colour
         self._model_hash = read_model_header(existing_path(options.model)).content_hash
         for name in options.outputs.sets:
             versioned_set(name, options.model)
@@ -47,7 +47,8 @@ class Planner:
     def prepare(self, task: Task) -> Job | Report:
         """The work that is left, or the report if there is none."""
         earlier = read_report(task.files.report)
-        self._stamps[task] = stamp(task.scan)  # before reading, so that a later edit is noticed
+        # Before reading, so that a later edit is noticed.
+        self._stamps[task] = stamp(task.scan, colour=self._colour)
         failure: Failure = "given_points"
         try:
             given = _read_given(task)
@@ -105,7 +106,9 @@ class Planner:
             corrected_sha256=earlier.corrected_sha256 if earlier else "",
         )
         if earlier and earlier.files:
-            if report.recipe is None and (same_fit or now in ([], earlier.scan_stamp)):
+            # Either stamp may go on with the files of the colour.
+            untouched = all(new == old for new, old in zip(now, earlier.scan_stamp, strict=False))
+            if report.recipe is None and (same_fit or untouched):
                 return report  # what was finished is still true of this scan
             if same_fit:
                 return extend(task.files, replace(outcome, report=report), earlier)
@@ -130,6 +133,8 @@ class Planner:
 
     def _recipe(self, given: PointFile | None) -> str:
         settings = {**vars(self._options.settings), "unit": None}
+        if self._colour:  # as in the recipes of the first release
+            del settings["ignore_colour"]
         points = given and [given.names, given.points.tolist()]
         text = json.dumps([self._model_hash, settings, points], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -156,8 +161,10 @@ class Planner:
             earlier, scan=task.files.reference_to(task.scan), scan_stamp=self._stamps[task]
         )
         if now != earlier:
-            if ScanFile.load(task.scan).digest != earlier.scan_sha256:
+            file = ScanFile.load(task.scan, colour=self._colour)
+            if not is_scan_of(earlier, file):
                 return None
+            now = replace(now, colour_sha256=file.colour_digest)
             write_report(task.files, now)
         return now
 

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import trimesh  # noqa: F401  (loaded here so that it is not timed with the first scan)
 
@@ -52,7 +51,7 @@ def work(job: Job) -> Outcome:
 def _attempt(job: Job, registrar: Registrar) -> Outcome:
     """A scan that is damaged or has no face fails for good; any other refusal is a mishap."""
     start = time.perf_counter()
-    file = ScanFile.load(job.scan) if isinstance(job.scan, Path) else job.scan
+    file = job.file()
     scan = None
     try:
         scan = file.scan()
@@ -62,7 +61,10 @@ def _attempt(job: Job, registrar: Registrar) -> Outcome:
             return Outcome.mishap("refused" if job.kept_fit else "given_points", str(error))
         seconds = time.perf_counter() - start
         failure: Failure = "no_face" if scan else "unreadable"
-        outcome = Outcome(Report(verdict="failed", failure=failure, message=str(error)))
+        notes = list(scan.notes if scan else ())
+        outcome = Outcome(
+            Report(verdict="failed", failure=failure, message=str(error), notes=notes)
+        )
     else:
         seconds = time.perf_counter() - start
         outcome = outcome_of(registration, registrar, file, scan, job.outputs, job.sets)
@@ -73,6 +75,7 @@ def _attempt(job: Job, registrar: Registrar) -> Outcome:
         model=job.model,
         model_hash=job.model_hash,
         scan_sha256=file.digest,
+        colour_sha256=file.colour_digest,
         recipe=job.recipe,
     )
     return replace(outcome, report=report)
@@ -89,5 +92,6 @@ def _fitted(
     changed = file.digest != job.corrected_digest
     pins, doubts = corrected_pins(job.corrections, scan, registrar.model, scan_changed=changed)
     registration = registrar.register(scan, job.settings, {**given.pins, **pins})
-    noted = replace(registration, doubts=registration.doubts + doubts, notes=given.notes)
-    return noted, [*given.notes, *(doubt.sentence for doubt in doubts)]
+    notes = registration.notes + given.notes
+    noted = replace(registration, doubts=registration.doubts + doubts, notes=notes)
+    return noted, [*notes, *(doubt.sentence for doubt in doubts)]

@@ -73,7 +73,10 @@ def scan_map(
     head: Registration | AnyPath, scan: Scan | AnyPath, *, region: str = "head"
 ) -> maps.DistanceMap:
     """How far `head` stands out from the scan that it was registered to."""
-    head, scan = as_head(head), scan if isinstance(scan, Scan) else read_scan(Path(scan))
+    head, scan = (
+        as_head(head),
+        scan if isinstance(scan, Scan) else read_scan(Path(scan), colour=False),
+    )
     return maps.head_to_scan(head, scan, installed_model(head), region=region)
 
 
