@@ -23,7 +23,7 @@ WHEEL_TAGS = {
     "macos-x64": ("macosx_11_0_x86_64",),
 }
 # Blender has numpy. Its version 4.2 has one too old for any scipy after 1.15.
-# Pillow only writes thumbnails here, and its later wheels take the Windows zip over the limit.
+# Later wheels of Pillow take the Windows zip over the limit.
 _EVERYWHERE = ("trimesh==5.2.6", "pillow==11.1.0", "platformdirs==4.16.0", "threadpoolctl==3.8.0")
 BUNDLED = {"3.11": ("scipy==1.15.3", *_EVERYWHERE), "3.13": ("scipy==1.17.1", *_EVERYWHERE)}
 
