@@ -17,10 +17,12 @@ from .core.pipeline import DEFAULTS
 from .core.registration import Registration
 from .core.scan import Scan
 from .core.settings import Settings
+from .core.tracking import register_from
 from .formats import AnyPath
 from .formats.landmarks.files import read_points, write_points
 from .formats.meshes import ScanFile, head_writer, read_scan
 from .formats.registration_file import read_registration, write_registration
+from .formats.research.map_files import write_zones
 from .formats.research.mesh_files import write_model_report
 from .formats.research.plots import plot_impostors, plot_precision_recall
 from .formats.research.study_files import write_distances, write_measurements, write_study
@@ -45,6 +47,7 @@ from .workflows.research.analyses import (
 )
 from .workflows.research.gallery import Gallery
 from .workflows.research.sources import Results
+from .workflows.tracking import history_from, register_sequence
 
 __all__ = [
     "Finished",
@@ -73,6 +76,7 @@ __all__ = [
     "plot_precision_recall",
     "register_batch",
     "register_scan",
+    "register_sequence",
     "save_head",
     "save_landmarks",
     "save_registration",
@@ -83,6 +87,7 @@ __all__ = [
     "write_measurements",
     "write_model_report",
     "write_study",
+    "write_zones",
 ]
 
 
@@ -97,11 +102,13 @@ def register_scan(
     model: str = STARTER,
     settings: Settings = DEFAULTS,
     landmarks: AnyPath | Mapping[str, ArrayLike] | None = None,
+    baseline: AnyPath | Registration | None = None,
 ) -> Registration:
     """Fit a head to a scan of any pose and unit. Raises NoFaceError if it has no face.
 
     `landmarks` are points for the fit to honour: positions by name, or a landmark file. Both
     are checked alike, and the result's message names any that were left out.
+    `baseline` is an earlier head of the same person, or its .fit.npz file, to start from.
     """
     registrar, mesh = load_registrar(model), None
     if not isinstance(scan, Scan):
@@ -113,7 +120,7 @@ def register_scan(
         given = pins_from(file, mesh, scan, registrar)
     elif landmarks:
         given = pins_from(points_from_mapping(landmarks), mesh, scan, registrar)
-    registration = registrar.register(scan, settings, given.pins)
+    registration = register_from(registrar, history_from(baseline), scan, settings, given.pins)
     return replace(registration, notes=registration.notes + given.notes)
 
 

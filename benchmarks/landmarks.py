@@ -22,19 +22,21 @@ from headfit.core.arrays import Floats, Ints
 from headfit.core.detection.localiser import Example, Localiser, localise
 from headfit.core.detection.range_map import CELL, RangeMap, principal_curvatures, range_map
 from headfit.core.detection.surface_model import BEZIER, Descriptor
-from headfit.core.fitting.search import Face
+from headfit.core.finding import FaceRegion
+from headfit.core.fitting.poisson import ROUNDS
 from headfit.core.geometry.mesh import lengths
 from headfit.core.landmarks.marking import mark_points
 from headfit.core.model.landmarks import INNER, MULTI_PIE, OUTER_EYE_CORNERS, PAPER
 from headfit.core.model.morphable import MorphableModel
+from headfit.core.pipeline import DEFAULTS
 from headfit.core.registration import Registration
 from headfit.core.scan import Scan
 from headfit.core.scan.target import Target
 from headfit.core.training.labelled import TrainingSet
 from headfit.formats.atomic import write_bytes
+from headfit.formats.localisers_file import read_localisers
 from headfit.formats.models.model_file import read_model, write_model
 from headfit.library.importing import import_model
-from headfit.library.landmark_models import landmark_models_for
 from headfit.library.registrars import load_registrar
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -50,10 +52,14 @@ _curvatures = lru_cache(maxsize=3)(principal_curvatures)
 class Person:
     """A located scan, and its true points by set, in the scan's coordinates."""
 
-    target: Target
+    face: FaceRegion
     truth: dict[str, Floats]
     scanner: str
     expression: str
+
+    @property
+    def target(self) -> Target:
+        return self.face.target
 
     @property
     def eye_distance(self) -> float:
@@ -102,9 +108,9 @@ def people(work: Path, seed: int, ict: MorphableModel) -> Iterator[Person]:
         if not (path := work / f"{seed}-{number:03d}.npz").exists():
             simulate(path, seed, number)
         with np.load(path) as case:
-            target = load_registrar().find(Scan(case["points"], case["triangles"])).target
+            face = load_registrar().find(Scan(case["points"], case["triangles"]))
             truth = {name: s.spots.on(case["head"]) for name, s in ict.landmark_sets.items()}
-            yield Person(target, truth, str(case["scanner"]), str(case["expression"]))
+            yield Person(face, truth, str(case["scanner"]), str(case["expression"]))
 
 
 def ict_model(work: Path) -> MorphableModel:
@@ -135,23 +141,24 @@ def experiment(
 
 
 @lru_cache(maxsize=TRAINING + TESTING)
-def registered(target: Target) -> Registration:
+def registered(face: FaceRegion) -> Registration:
     registrar = load_registrar()
-    fit = registrar.fit(Face(target), registrar.detect(Face(target)))
-    return registrar.judge(fit, registrar.deform(fit))
+    fitter = registrar.fitter
+    fit = fitter.fit(fitter.problem(face, registrar.detect(face), DEFAULTS, {}))
+    return registrar.judge(fit, fitter.deform(fit, ROUNDS))
 
 
 def starter_errors(tested: list[Person]) -> dict[str, Floats]:
     """Mean errors of the 51 inner points in millimetres (people,), by method."""
-    models = landmark_models_for(load_registrar().model)
-    methods: dict[str, Callable[[Target], Floats]] = {
-        "The paper's method": lambda t: localise(models.localisers[MULTI_PIE], t)[0],
-        "The regressor alone": lambda t: t.to_scan.apply(models.regressor.locate(t).points),
-        "Default": lambda t: registered(t).landmarks.points,
+    localiser, registrar = read_localisers()[MULTI_PIE], load_registrar()
+    methods: dict[str, Callable[[FaceRegion], Floats]] = {
+        "The paper's method": lambda face: localise(localiser, face.target)[0],
+        "The detector alone": lambda face: face.target.to_scan.apply(registrar.detect(face).points),
+        "Default": lambda face: registered(face).landmarks.points,
     }
     truth = np.array([person.truth[MULTI_PIE] for person in tested])
     return {
-        title: lengths(np.array([find(p.target) for p in tested]) - truth)[:, INNER].mean(axis=1)
+        title: lengths(np.array([find(p.face) for p in tested]) - truth)[:, INNER].mean(axis=1)
         for title, find in methods.items()
     }
 
@@ -160,15 +167,16 @@ def own_set_errors(taught: list[Person], tested: list[Person]) -> dict[str, dict
     """Mean errors in millimetres of a user's set of OWN_POINTS, by how it was made."""
     model, names = load_registrar().model, [""] * len(OWN_POINTS)
     truth = np.array([person.truth[PAPER][OWN_POINTS] for person in tested])
-    heads = np.array([registered(person.target).scan_vertices for person in tested])
+    heads = np.array([registered(person.face).scan_vertices for person in tested])
     marked = [
-        mark_points(model, registered(p.target), names, p.truth[PAPER][OWN_POINTS]).spots.on(heads)
+        mark_points(model, registered(p.face), names, p.truth[PAPER][OWN_POINTS]).spots.on(heads)
         for p in taught[:10]
     ]
     rows = {"Marked on one head (mean of 10)": lengths(np.array(marked) - truth).mean()}
-    labelled = TrainingSet(landmark_models_for(model).regressor)
+    labelled = TrainingSet()
     for count, person in enumerate(taught, 1):
-        labelled.add(str(count), person.target, names, person.truth[PAPER][OWN_POINTS])
+        detected = load_registrar().detect(person.face).points
+        labelled.add(str(count), person.target, detected, names, person.truth[PAPER][OWN_POINTS])
         if count in (12, TRAINING):
             localiser = labelled.learn()
             found = np.array([localise(localiser, other.target)[0] for other in tested])

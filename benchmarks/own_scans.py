@@ -12,15 +12,25 @@ from headfit.core.arrays import Floats
 from headfit.core.errors import NoFaceError
 from headfit.core.geometry.closest import ClosestPoints
 from headfit.core.geometry.mesh import lengths
-from headfit.core.model.landmarks import INNER
+from headfit.core.model.fissures import FISSURES
+from headfit.core.model.landmarks import INNER, OUTER_EYE_CORNERS, rows_of
 from headfit.core.pipeline import Registrar
 from headfit.core.registration import Registration
 from headfit.core.scan import Scan
 from headfit.core.simulation.non_faces import NON_FACES, non_face
 from headfit.core.simulation.simulator import Recipe, SimulatedScan, Simulator, any_pose
+from headfit.core.simulation.subjects import Cast
+from headfit.core.simulation.trials import (
+    CHARACTERS,
+    PARTIAL_FACES,
+    UNSEEN,
+    character,
+    partial_face,
+)
 from headfit.library.registrars import load_registrar
 
 Row = dict[str, object]
+SEVEN = np.r_[rows_of("nose_tip"), np.concatenate([each.commissures for each in FISSURES.values()])]
 TOO_HARD = ("half_face", "hand_over_mouth", "profile")
 
 
@@ -90,6 +100,38 @@ def verdicts(count: int, seed: int, models: list[str]) -> Iterator[Row]:
             "non_faces": len(others),
             "non_faces_with_a_head": sum(bool(attempt(load_registrar(model), s)) for s in others),
         }
+
+
+def kinds(count: int, seed: int, models: list[str]) -> Iterator[Row]:
+    """Characters and partial faces. Wrong is over a tenth of the eye distance, on seven points.
+
+    The characters are of the kinds that the detector was trained on, though not the same ones.
+    """
+    cast, simulator = Cast(load_registrar().model), Simulator(load_registrar(models[-1]).model)
+    for kind in (*CHARACTERS, *PARTIAL_FACES):
+        outcomes = []
+        for number in range(4 * count if kind in CHARACTERS else count):
+            at = UNSEEN + 10_000 * seed + number
+            trial = (
+                character(cast, at, kind)
+                if kind in CHARACTERS
+                else partial_face(simulator, at, kind)
+            )
+            result = attempt(load_registrar(), trial.scan)
+            misses = (
+                lengths(result.landmarks.points - trial.points) if result else np.full(68, np.inf)
+            )
+            eyes = lengths(np.subtract(*trial.points[OUTER_EYE_CORNERS]))
+            outcomes.append(
+                (
+                    bool(result),
+                    misses[SEVEN].mean() < 0.1 * eyes,
+                    bool(result and not result.doubts),
+                )
+            )
+        found, right, good = np.array(outcomes).T
+        counts = {"found": found, "right": right, "good": good, "wrong_but_good": good & ~right}
+        yield {"kind": kind, "scans": len(found), **{k: int(v.sum()) for k, v in counts.items()}}
 
 
 def invariance(count: int, seed: int, models: list[str]) -> Iterator[Row]:

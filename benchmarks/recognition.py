@@ -33,7 +33,7 @@ from headfit.core.rig.expressions import neutral_vertices
 from headfit.core.units import MILLIMETRES_PER
 from headfit.formats.research import plots
 from headfit.library.catalogue import model_path
-from headfit.library.models import load_model
+from headfit.library.models import install_model, load_model
 from headfit.workflows.research import analyses
 from headfit.workflows.research.gallery import Gallery
 from headfit.workflows.research.labels import people_of
@@ -164,7 +164,7 @@ def building(bench: Bench) -> None:
         own, identity=no_modes, content_hash=content_hash(own.mean, no_modes, own.expression)
     )
     for model in (replace(mean_alone, name="mean"), own):
-        analyses.install_offspring(model, study.model, replace=True)
+        install_model(model, model.name, replace=True)
     new = bench.people[-NEW:]
     folders = {name: bench.register("new", new, name) for name in ("mean", "own", "starter")}
     for name, folder in folders.items():

@@ -80,12 +80,25 @@ def the_peer(work: Path, count: int, seed: int) -> Iterator[Row]:
 
 
 def real_heads(work: Path, models: list[str]) -> Iterator[Row]:
-    heads = SHARED / "data" / "heads"
-    meshes = [heads / name for name in json.loads((heads / "reference.json").read_text())]
-    for model in models:
-        seconds = registered(meshes, work / f"real-{model}", model)
-        summary = scanbench("score_real.py", heads, work / f"real-{model}")[-1]
-        yield {"tool": model, **summary, "median_seconds": seconds}
+    for folder in SHARED / "data" / "heads", SHARED / "data" / "clinical":
+        for model in models:
+            results = work / f"{folder.name}-{model}"
+            seconds = registered(meshes_in(folder), results, model)
+            *rows, summary = scanbench("score_real.py", folder, results)
+            yield from ({"tool": model, **row} for row in rows if "published" in row)
+            yield {"tool": model, "folder": folder.name, **summary, "median_seconds": seconds}
+
+
+def meshes_in(folder: Path) -> list[Path]:
+    return [folder / name for name in json.loads((folder / "reference.json").read_text())]
+
+
+def characters(work: Path) -> Iterator[Row]:
+    folder, results = SHARED / "data" / "characters", work / "characters"
+    seconds = registered(meshes_in(folder), results, "starter")
+    yield from scanbench("score_characters.py", folder, results)
+    reports = [json.loads(path.read_text()) for path in results.glob("*.report.json")]
+    yield {"median_seconds": seconds, "most_seconds": max(one["seconds"] for one in reports)}
 
 
 def main() -> None:
@@ -107,11 +120,13 @@ def main() -> None:
             "accuracy": against_the_peer(work, count, seed, models),
             "peer": the_peer(work, count, seed),
             "real": real_heads(work, models),
+            "characters": characters(work),
         }
     else:
         parts = {"accuracy": own_scans.accuracy(count, seed)}
     parts |= {
         "verdicts": own_scans.verdicts(5 * count, seed, models),
+        "kinds": own_scans.kinds(count // 4, seed, models),
         "invariance": own_scans.invariance(count // 4, seed, models),
         "speed": speed.figures(work),
     }

@@ -1,6 +1,7 @@
 """Arguments and messages that the research commands share."""
 
 import argparse
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -81,5 +82,6 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def check_not_input(output: Path | None, source: Path) -> None:
-    if output and output.exists() and source.exists() and output.samefile(source):
+    # Unlike Path.exists, this takes a text too long for a file's name, such as a list of vertices.
+    if output and output.exists() and os.path.exists(source) and output.samefile(source):
         raise HeadfitError(f"{output} is an input of this command. Choose another output name.")

@@ -56,7 +56,7 @@ def _register(raw: RawModel, starter: Registrar) -> Registration:
         return starter.register(Scan(raw.mean, raw.triangles))
     except NoFaceError as error:
         raise HeadfitError(
-            "No human face was found on the model's neutral shape, so its landmarks cannot be "
+            "No face was found on the model's neutral shape, so its landmarks cannot be "
             "placed. Use a model of a human head."
         ) from error
 

@@ -3,18 +3,30 @@
 from dataclasses import dataclass
 
 _SENTENCES = {
-    "stylised": "The given points do not have human proportions, so the fit is a loose one.",
+    "stylised": "This face does not have human proportions, and its points are not sure.",
     "second_face": "The mesh shows more than one face, and one was chosen. Crop away the others.",
     "partial_face": "Only part of a face was recognised. Check the pose and the landmarks.",
+    "featureless": "No features were recognised on this face, so its landmarks are a guess.",
+    "sparse": "The points of this cloud lie too far apart to show lids and lips.",
     "unmeasured": "Hidden, missing or poorly matched, so filled in from the model: {}.",
+    "unfollowed": "The head does not follow the scanned surface at: {}.",
     "discord": "The surface and the landmarks disagree at: {}.",
     "unusual_shape": "This face is far from the shapes that the model knows.",
+    "other_person": "This face is unlike the baseline's. Check that both show one person.",
     "stale_corrections": "The scan has changed, and its corrections no longer lie on it.",
     "unknown_corrections": "This model cannot use the corrections of {}.",
     "unrecorded": "An earlier Headfit marked this fit for checking.",
 }
 # Every fit is judged on these afresh. The others are about the scan, and outlast a refit.
-_OF_THE_FIT = ("stylised", "unmeasured", "discord", "unusual_shape")
+_OF_THE_FIT = (
+    "stylised",
+    "featureless",
+    "sparse",
+    "unmeasured",
+    "unfollowed",
+    "discord",
+    "unusual_shape",
+)
 
 
 @dataclass(frozen=True)

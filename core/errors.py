@@ -1,8 +1,8 @@
 """Refusals that a user can act on."""
 
 NO_FACE = (
-    "No human face found. Check that the mesh shows the eyes, nose and mouth. For a stylised or "
-    "partial face, give three or more landmarks, such as both outer eye corners and the chin."
+    "No face found. Check that the mesh shows the eyes, nose and mouth. If it does, give three or "
+    "more landmarks, such as both outer eye corners and the chin."
 )
 
 
@@ -11,4 +11,4 @@ class HeadfitError(Exception):
 
 
 class NoFaceError(HeadfitError):
-    """The scan was readable, but no human face could be fitted to it."""
+    """The scan was readable, but no face was found in it."""

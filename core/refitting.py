@@ -4,8 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from .errors import NoFaceError
+from .fitter import Fit
 from .fitting.poisson import QUICK_ROUNDS, ROUNDS, Round
-from .pipeline import Fit, Registrar
+from .pipeline import Registrar, as_chosen
 from .registration import Pins, Registration
 from .scan import Scan
 
@@ -14,7 +15,8 @@ class Refitter:
     """Prepares the scan once. Every refit starts from `previous`, so a drag leaves no trace."""
 
     def __init__(self, registrar: Registrar, scan: Scan, previous: Registration) -> None:
-        self._registrar, self._scan, self._notes = registrar, scan, previous.notes
+        self._registrar, self._notes = registrar, previous.notes
+        self._scan = as_chosen(scan, previous.settings)
         self._before = registrar.resume(scan, previous)
 
     def preview(self, pins: Pins) -> Registration:
@@ -25,19 +27,17 @@ class Refitter:
 
     def _registration(self, pins: Pins, rounds: tuple[Round, ...]) -> Registration:
         fit = self._fit(pins)
-        head = self._registrar.deform(fit, rounds)
-        return replace(self._registrar.judge(fit, head), notes=self._notes)
+        return self._registrar.judge(fit, self._registrar.fitter.deform(fit, rounds), self._notes)
 
     def _fit(self, pins: Pins) -> Fit:
         """What another mode or a released pin did to the head is not undone by settling it."""
-        registrar, before = self._registrar, self._before
-        face, detections = before.face, before.detections
-        if registrar.mode_for(pins) != before.mode:
-            with suppress(NoFaceError):  # only the released pins knew where the face is
-                found = registrar.find(self._scan, pins)
-                face = replace(found, doubts=tuple(dict.fromkeys(face.doubts + found.doubts)))
-                detections = registrar.detect(face)
-        elif pins.keys() >= before.pins.keys():
-            settled = registrar.fit(face, detections, before.settings, pins, before.state)
-            return replace(settled, method=before.method)
-        return registrar.fit(face, detections, before.settings, pins)
+        registrar, fitter, before = self._registrar, self._registrar.fitter, self._before.problem
+        problem = fitter.repinned(before, pins)
+        if problem.mode == before.mode and pins.keys() >= before.pins.keys():
+            return fitter.fit(problem, self._before)
+        with suppress(NoFaceError):  # only the released pins knew where the face is
+            found = registrar.find(self._scan, pins)
+            if not found.doubts:  # or it might be another face than before
+                face = replace(found, doubts=before.face.doubts)
+                problem = fitter.problem(face, registrar.detect(face), before.settings, pins)
+        return fitter.fit(problem)

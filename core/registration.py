@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from .arrays import Floats, Mask
 from .doubts import Doubt
 from .geometry.similarity import Similarity
 from .model.landmarks import Landmarks
 from .settings import Settings
 
-METHOD = 2  # raise it whenever the same scan and settings would give another result
+METHOD = 3  # raise it whenever the same scan and settings would give another result
 Verdict = Literal["good", "check", "failed"]
 Mode = Literal["human", "stylised"]
 Pins = Mapping[str, Floats]  # landmark name to (3,) position in the scan's coordinates
 
-_NO_DOUBT = "The head follows the scan at the brows, eyes, nose and mouth."
+_NO_DOUBT = "The head follows the scan all over the face."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,10 +28,14 @@ class Registration:
     vertices: (v, 3) the finished head in the head frame, which `to_scan` takes to the scan.
     deformation: (v, 3) the part of `vertices` that the coefficients do not explain.
     measured: (v,) vertices that lie on scanned surface; the model filled in the rest.
+    residuals: (v,) how far the scan lies outside each vertex, in the head frame. They are NaN where
+        nothing was scanned, and None if they were not recorded.
     landmarks: the 68 Multi-PIE points.
+    detected: (68, 3) where the detector saw them, in the head frame. brightness: (v,) of the scan
+        at the measured face, and NaN elsewhere. A baseline uses both; either may be None.
     settings: what the user chose. mode: what the fit took the face for, which nobody chooses.
     method: the METHOD of the Headfit that fitted it.
-    surface_error: mean distance of the measured face from the scan, in millimetres on an
+    surface_error: mean distance of the scanned face from the head, in millimetres on an
         average-sized head.
     notes: sentences on what was assumed about the input, or left out.
     accepted: a user looked at the fit and approved it.
@@ -47,6 +53,9 @@ class Registration:
     pins: Pins
     settings: Settings
     surface_error: float
+    residuals: Floats | None = None
+    detected: Floats | None = None
+    brightness: Floats | None = None
     mode: Mode = "human"
     method: int = METHOD
     doubts: tuple[Doubt, ...] = ()
@@ -57,6 +66,13 @@ class Registration:
     def scan_vertices(self) -> Floats:
         """The head (v, 3) in the scan's own coordinates."""
         return self.to_scan.apply(self.vertices)
+
+    @property
+    def unfollowed(self) -> Mask:
+        """Vertices (v,) under scanned surface that the head does not follow, such as hair."""
+        if self.residuals is None:
+            return np.zeros_like(self.measured)
+        return np.isfinite(self.residuals) & ~self.measured
 
     @property
     def verdict(self) -> Verdict:

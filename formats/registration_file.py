@@ -68,6 +68,12 @@ def registration_to_bytes(registration: Registration) -> bytes:
         "landmark_estimated": landmarks.estimated,
         "pins": np.array(list(pins.values()), float).reshape(-1, 3),
     }
+    if registration.residuals is not None:
+        arrays["residuals"] = registration.residuals.astype(np.float16)
+    if registration.detected is not None:
+        arrays["detected"] = registration.detected.astype(np.float32)
+    if registration.brightness is not None:
+        arrays["brightness"] = registration.brightness.astype(np.float16)
     return FORMAT.to_bytes(header, arrays)
 
 
@@ -94,6 +100,9 @@ def read_registration(source: Path | bytes) -> Registration:
             deformation=_checked(arrays, "deformation", count, 3),
             to_scan=_transform(arrays),
             measured=_checked(arrays, "measured", count).astype(bool),
+            residuals=_optional(arrays, "residuals", count),
+            detected=_checked(arrays, "detected", 68, 3) if "detected" in arrays else None,
+            brightness=_optional(arrays, "brightness", count),
             landmarks=_landmarks(tuple(map(str, header["landmark_names"])), arrays),
             pins=dict(zip(pin_names, pins, strict=True)),
             settings=Settings(**header["settings"]),
@@ -131,6 +140,11 @@ def _from_version_1(header: Header) -> Header:
         "doubts": list(map(asdict, doubts)),
         "notes": [note] if note else [],
     }
+
+
+def _optional(arrays: Arrays, name: str, count: int) -> NDArray[Any] | None:
+    stored = arrays.get(name)
+    return None if stored is None else stored.astype(np.float32).reshape(count)
 
 
 def _transform(arrays: Arrays) -> Similarity:

@@ -34,7 +34,7 @@ def write_marked_set(path: Path, model: MorphableModel, marked: LandmarkSet) -> 
 
 
 def write_trained_set(path: Path, localiser: "Localiser") -> None:
-    from .landmark_models_file import localiser_arrays
+    from .localisers_file import localiser_arrays
 
     header = {"names": localiser.names, "model_name": "", "model_hash": ""}
     _FORMAT.write(path, header, localiser_arrays(localiser))
@@ -55,7 +55,7 @@ def read_set(path: Path, vertices: int) -> "LandmarkSet | Localiser":
         names = tuple(map(str, header["names"]))
         if header["model_hash"]:
             return LandmarkSet(names, _spots(arrays, len(names), vertices))
-        from .landmark_models_file import localiser_from
+        from .localisers_file import localiser_from
 
         return localiser_from(arrays, names)
 

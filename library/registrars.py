@@ -5,9 +5,9 @@ from functools import lru_cache
 from ..core.model.morphable import MorphableModel
 from ..core.pipeline import Registrar
 from ..core.registration import Registration
-from ..formats.finder_file import read_finder
+from ..formats.detector_file import read_detector
+from ..formats.localisers_file import read_localisers
 from .catalogue import STARTER
-from .landmark_models import landmark_models_for
 from .models import load_model, model_for
 
 
@@ -21,4 +21,4 @@ def registrar_for(registration: Registration) -> Registrar:
 
 @lru_cache(maxsize=2)
 def _registrar(model: MorphableModel) -> Registrar:
-    return Registrar(model, read_finder(), landmark_models_for(model))
+    return Registrar(model, read_detector(), read_localisers())

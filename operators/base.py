@@ -174,6 +174,10 @@ def needs_head(context: bpy.types.Context) -> str | None:
     return None if results.selected_heads(context) else "Select a registered head, or its scan"
 
 
+def needs_pair(context: bpy.types.Context) -> str | None:
+    return None if len(results.selected_heads(context)) == 2 else "Select two registered heads"
+
+
 def needs_active_head(context: bpy.types.Context) -> str | None:
     """For `unavailable`, in operators that work on `results.active_head`."""
     return None if results.active_head(context) else "Click a registered head, or its scan"

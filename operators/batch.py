@@ -11,6 +11,7 @@ from bpy.props import PointerProperty
 
 from ..core.errors import HeadfitError
 from ..core.registration import Registration
+from ..formats.sequence_table import frame_names
 from ..scene import corrections, heads, properties, results, state
 from ..scene.state import Milestone
 from ..workflows.batch.background import BackgroundBatch
@@ -29,28 +30,23 @@ def _needs_batch_ended() -> str | None:
     return "Wait for the batch to end" if HEADFIT_OT_run_batch.bl_label in running else None
 
 
-class HEADFIT_OT_run_batch(LongOperator):
-    """Register every scan in the folder with the current options, while you carry on working.
-    A second run does only what is new or changed"""
-
-    bl_idname = "headfit.run_batch"
-    bl_label = "Register Folder"
-    bl_options = set()
-    blocking = False
-
+class _OnFolder(LongOperator):
     @classmethod
     def unavailable(cls, context: bpy.types.Context) -> str | None:
         if not properties.options(context).batch_scans:
             return "Choose a folder of scans"
-        return _needs_results_folder(context)
+        return _needs_results_folder(context) or _needs_batch_ended()
 
-    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
+    def register_folder(self, context: bpy.types.Context, *, sequence: bool) -> Iterator[Milestone]:
         chosen = properties.options(context)
         scans, folder = absolute(chosen.batch_scans), absolute(chosen.batch_results)
         if not scans.is_dir():
             raise HeadfitError(f"There is no folder {scans}. Choose the folder of scans.")
         options = Options(
-            model=properties.model_name(context), settings=properties.settings(context)
+            model=properties.model_name(context),
+            settings=properties.settings(context),
+            baseline=absolute(chosen.batch_baseline) if chosen.batch_baseline else None,
+            sequence=sequence,
         )
         batch = BackgroundBatch(scans, folder, options)
         try:
@@ -68,6 +64,37 @@ class HEADFIT_OT_run_batch(LongOperator):
             self.report({"WARNING"}, note)
         summary += f"; the Info editor has notes on {len(batch.notes)}" * bool(batch.notes)
         self.report({"WARNING" if batch.failed or batch.notes else "INFO"}, summary)
+
+
+class HEADFIT_OT_run_batch(_OnFolder):
+    """Register every scan in the folder with the current options, while you carry on working.
+    A second run does only what is new or changed"""
+
+    bl_idname = "headfit.run_batch"
+    bl_label = "Register Folder"
+    bl_options = set()
+    blocking = False
+
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
+        return self.register_folder(context, sequence=properties.options(context).batch_sequence)
+
+
+class HEADFIT_OT_animate_frames(_OnFolder):
+    """Register the folder as a sequence, if that is still to do, and add one head that plays it"""
+
+    bl_idname = "headfit.animate_frames"
+    bl_label = "Make Animated Head"
+
+    def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
+        from ..scene.animation import animate_head
+
+        yield from self.register_folder(context, sequence=True)
+        folder = absolute(properties.options(context).batch_results)
+        names = frame_names(folder)
+        with state.transaction(context):
+            for number, name in enumerate(animate_head(context, folder, names)):
+                yield number / len(names), f"Adding {name}"
+        state.frame_selection(context)
 
 
 class HEADFIT_OT_list_results(Operator):
@@ -173,6 +200,7 @@ CLASSES = (
     corrections.HeadfitBatchRow,
     corrections.HeadfitBatchList,
     HEADFIT_OT_run_batch,
+    HEADFIT_OT_animate_frames,
     HEADFIT_OT_list_results,
     HEADFIT_OT_open_report,
     HEADFIT_OT_open_result,

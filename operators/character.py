@@ -59,7 +59,8 @@ class HEADFIT_OT_neutralize(_OnHeads):
     def change(self, head: bpy.types.Object) -> None:
         from ..scene.rig.expressions import neutralise
 
-        neutralise(head)
+        if not neutralise(head):
+            self.report({"INFO"}, f"{head.name} shows no clear expression, and is left as it is")
 
 
 class HEADFIT_OT_add_expressions_to_mesh(LongOperator):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..core.errors import HeadfitError
 from .base import Status
@@ -77,3 +77,17 @@ class SavesFiles:
                 f"{taken[0]} exists. Choose another name, or tick Overwrite Several."
             )
         return paths
+
+
+class SavesTable(SavesFiles):
+    """A mixin for operators that write one CSV file, by default named `stem`."""
+
+    stem = ""
+    format: EnumProperty(items=((".csv", "CSV", "Comma-separated values"),), options={"HIDDEN"})
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        self.filepath = self.stem + self.format
+        return browse(self, context)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        pass

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import bpy
 import numpy as np
+from bpy.props import BoolProperty
 
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError
@@ -24,6 +25,24 @@ GUIDE = {
     "mouth_left": "the corner of the mouth on your right",
     "chin": "the bottom of the chin",
     "nose_root": "the root of the nose, between the eyes",
+}
+# These go on to outline the lids and lips.
+OUTLINE = {
+    **{
+        f"eye_{side}_{point}": f"{where} of the eye on your {seen}"
+        for side, seen in (("right", "left"), ("left", "right"))
+        for point, where in (
+            ("inner", "the inner corner"),
+            ("upper_inner", "the upper lid, a third of the way from the inner corner"),
+            ("upper_outer", "the upper lid, a third of the way from the outer corner"),
+            ("lower_outer", "the lower lid, a third of the way from the outer corner"),
+            ("lower_inner", "the lower lid, a third of the way from the inner corner"),
+        )
+    },
+    "lip_upper_middle": "the top of the upper lip, in the middle",
+    "inner_lip_upper_middle": "the bottom of the upper lip, in the middle",
+    "inner_lip_lower_middle": "the top of the lower lip, in the middle",
+    "lip_lower_middle": "the bottom of the lower lip, in the middle",
 }
 _FEWEST = 3
 
@@ -98,12 +117,17 @@ class _Clicks(Operator):
 
 
 class HEADFIT_OT_guided(_Clicks):
-    """Click up to seven named points, and get the other landmarks and a head.
-    For faces that are not found, such as cartoons and creatures"""
+    """Click a few named points, and get the other landmarks and a head.
+    For faces that are not found, or are misread"""
 
     bl_idname = "headfit.guided"
     bl_label = "Register by Clicking"
     status = "Click the point shown. Turn the view as usual"
+    outline: BoolProperty(
+        name="Outline Lids and Lips",
+        description="Go on to fourteen more points round the eyes and the lips",
+        options={"SKIP_SAVE"},
+    )
     unavailable = staticmethod(needs_scan)
 
     def prepare(self, context: bpy.types.Context) -> tuple[Source, Floats]:
@@ -113,27 +137,28 @@ class HEADFIT_OT_guided(_Clicks):
         )
         model = self._registrar.model
         self._sketch = model.landmark_sets[MULTI_PIE].spots.on(model.mean)[:, :2]
+        self._guide = GUIDE | OUTLINE if self.outline else GUIDE
         self._answers: list[Floats | None] = []
         if self._request.previous and self._request.in_place:
             return self._request.source, landmarks.placement(self._request.previous)
         return self._request.source, self._request.source.to_world
 
     def _pins(self) -> dict[str, Floats]:
-        answered = zip(GUIDE, self._answers, strict=False)
+        answered = zip(self._guide, self._answers, strict=False)
         return {name: point for name, point in answered if point is not None}
 
     def clicked(self, point: Floats) -> bool:
         self._answers.append(point)
-        return len(self._answers) == len(GUIDE)
+        return len(self._answers) == len(self._guide)
 
     def pressed(self, key: str) -> bool:
-        to_come = len(GUIDE) - len(self._answers)
+        to_come = len(self._guide) - len(self._answers)
         if key in ("BACK_SPACE", "Z"):
             del self._answers[-1:]
         elif key == "TAB" and len(self._pins()) + to_come > _FEWEST:
             self._answers.append(None)
         finish = key in ("RET", "NUMPAD_ENTER") and len(self._pins()) >= _FEWEST
-        return finish or len(self._answers) == len(GUIDE)
+        return finish or len(self._answers) == len(self._guide)
 
     def paint(self) -> None:
         region: Any = bpy.context.region
@@ -141,10 +166,10 @@ class HEADFIT_OT_guided(_Clicks):
         pixels = View.of(region, self._to_world).project(points)[0]
         drawing.dots(pixels, 5.5, drawing.SHADOW)
         drawing.dots(pixels, 4.5, overlay.PINNED)
-        name = list(GUIDE)[len(self._answers)]
+        name = list(self._guide)[len(self._answers)]
         finish = "Enter: finish    " if len(points) >= _FEWEST else ""
         hint = f"{finish}Tab: skip    Backspace: go back    Esc: cancel"
-        title = f"{len(self._answers) + 1}/{len(GUIDE)}  Click {GUIDE[name]}"
+        title = f"{len(self._answers) + 1}/{len(self._guide)}  Click {self._guide[name]}"
         overlay.draw_guide(self._sketch, MULTI_PIE_NAMES.index(name), title, hint)
 
     def run(self, context: bpy.types.Context) -> None:

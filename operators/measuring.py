@@ -1,32 +1,14 @@
-"""Measuring and comparing heads, and distance maps."""
+"""Measuring and comparing heads."""
 
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, FloatProperty
+from bpy.props import EnumProperty
 
 from ..core.analysis.choices import COEFFICIENT_MEASURES
-from ..scene import distance_maps, research, results
-from .base import Operator, Status, needs_active_head, needs_head
-from .files import SavesFiles, absolute, browse
-
-
-def _needs_pair(context: bpy.types.Context) -> str | None:
-    return None if len(results.selected_heads(context)) == 2 else "Select two registered heads"
-
-
-class SavesTable(SavesFiles):
-    """A mixin for operators that write one CSV file, by default named `stem`."""
-
-    stem = ""
-    format: EnumProperty(items=((".csv", "CSV", "Comma-separated values"),), options={"HIDDEN"})
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
-        self.filepath = self.stem + self.format
-        return browse(self, context)
-
-    def draw(self, context: bpy.types.Context) -> None:
-        pass
+from ..scene import research, results
+from .base import Operator, needs_active_head, needs_head, needs_pair
+from .files import SavesTable, absolute
 
 
 class HEADFIT_OT_measure(Operator):
@@ -75,7 +57,7 @@ class HEADFIT_OT_compare(Operator):
     bl_idname = "headfit.compare"
     bl_label = "Compare Heads"
     bl_options = set()
-    unavailable = staticmethod(_needs_pair)
+    unavailable = staticmethod(needs_pair)
 
     def run(self, context: bpy.types.Context) -> None:
         from ..workflows.research.analyses import compare
@@ -120,99 +102,18 @@ class HEADFIT_OT_export_distances(SavesTable, Operator):
         self.report({"INFO"}, f"Compared {len(found.names)} heads, in {found.unit}")
 
 
-class ShowsMap:
-    """A mixin for the operators that colour a head."""
-
-    limit: FloatProperty(
-        name="Limit (mm)", description="Where the colors end; 0 fits them to the map", min=0
-    )
-
-    def show(self, context: bpy.types.Context, head: Any, found: Any, title: str) -> None:
-        distance_maps.show_map(context, head, found, title, round(self.limit, 3) or found.limit)
-
-
-class HEADFIT_OT_map_heads(ShowsMap, Operator):
-    """Color the active head by how far it stands out from the other selected head"""
-
-    bl_idname = "headfit.map_heads"
-    bl_label = "Map to Other Head"
-    unavailable = staticmethod(_needs_pair)
-
-    def run(self, context: bpy.types.Context) -> None:
-        from ..workflows.research.analyses import distance_map
-
-        other, head = results.selected_heads(context)
-        fits = map(results.registration_of, (head, other))
-        found = distance_map(*fits, region=research.choices(context).region)
-        self.show(context, head, found, f"Height over {other.name}")
-
-
-class HEADFIT_OT_map_scan(ShowsMap, Operator):
-    """Color the head by how far it stands out from its scan"""
-
-    bl_idname = "headfit.map_scan"
-    bl_label = "Map to Scan"
-    unavailable = staticmethod(needs_active_head)
-
-    def run(self, context: bpy.types.Context) -> None:
-        from ..workflows.research.analyses import scan_map
-
-        head: Any = results.active_head(context)
-        scan = results.source_of(head).read(context, colour=False)
-        region = research.choices(context).region
-        found = scan_map(results.registration_of(head), scan, region=region)
-        self.show(context, head, found, "Height over the scan")
-
-
-class HEADFIT_OT_map_asymmetry(ShowsMap, Operator):
-    """Color the head by how far each spot stands out from the same spot on the other side"""
-
-    bl_idname = "headfit.map_asymmetry"
-    bl_label = "Map Asymmetry"
-    unavailable = staticmethod(needs_active_head)
-
-    def run(self, context: bpy.types.Context) -> None:
-        from ..workflows.research.analyses import asymmetry_map
-
-        head: Any = results.active_head(context)
-        found = asymmetry_map(
-            results.registration_of(head), region=research.choices(context).region
-        )
-        self.show(context, head, found, "Height over the other side")
-
-
-class HEADFIT_OT_clear_map(Operator):
-    """Remove the map and its legend"""
-
-    bl_idname = "headfit.clear_map"
-    bl_label = "Clear Map"
-
-    @classmethod
-    def unavailable(cls, context: bpy.types.Context) -> str | None:
-        return None if distance_maps.find_maps(context) else "There is no map"
-
-    def run(self, context: bpy.types.Context) -> None:
-        distance_maps.clear_maps(context)
-
-
 CLASSES = (
     *research.CLASSES,
     HEADFIT_OT_measure,
     HEADFIT_OT_export_measurements,
     HEADFIT_OT_compare,
     HEADFIT_OT_export_distances,
-    HEADFIT_OT_map_heads,
-    HEADFIT_OT_map_scan,
-    HEADFIT_OT_map_asymmetry,
-    HEADFIT_OT_clear_map,
 )
 
 
 def register() -> None:
     research.register()
-    distance_maps.add_legend()
 
 
 def unregister() -> None:
-    distance_maps.remove_legend()
     research.unregister()

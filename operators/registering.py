@@ -10,7 +10,6 @@ from bpy.props import BoolProperty, EnumProperty
 from ..core.errors import HeadfitError, NoFaceError
 from ..core.registration import Registration
 from ..core.scan import Scan
-from ..core.settings import Settings
 from ..core.units import likely_unit
 from ..scene import fit_requests, heads, imported, properties, results, state
 from ..scene.state import Milestone
@@ -52,12 +51,15 @@ class _Step(LongOperator):
 
     def solve(
         self,
+        context: bpy.types.Context,
         registrar: "Registrar",
         scan: Scan,
-        settings: Settings,
         request: fit_requests.FitRequest,
     ) -> Registration:
-        return registrar.register(scan, settings, request.pins())
+        from ..core.tracking import register_from
+
+        history, settings = request.history(context), request.settings(context)
+        return register_from(registrar, history, scan, settings, request.pins())
 
     def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         todo, failures = self.todo(context), []
@@ -81,7 +83,7 @@ class _Step(LongOperator):
 
     def _do(self, context: bpy.types.Context, request: fit_requests.FitRequest) -> bpy.types.Object:
         scan, registrar = request.read(context), self.registrar(context, request)
-        registration = self.solve(registrar, scan, request.settings(context), request)
+        registration = self.solve(context, registrar, scan, request)
         return request.keep(context, registrar.model, registration, as_head=self.makes_head)
 
     def _summarise(self, made: list[bpy.types.Object], failures: list[str]) -> None:
@@ -120,12 +122,15 @@ class HEADFIT_OT_fit_model(_Step):
 
     def solve(
         self,
+        context: bpy.types.Context,
         registrar: "Registrar",
         scan: Scan,
-        settings: Settings,
         request: fit_requests.FitRequest,
     ) -> Registration:
-        return registrar.register(scan, settings, request.pins(), rounds=())
+        from ..core.tracking import register_from
+
+        history, settings = request.history(context), request.settings(context)
+        return register_from(registrar, history, scan, settings, request.pins(), rounds=())
 
 
 class HEADFIT_OT_refine(_Step):
@@ -151,14 +156,14 @@ class HEADFIT_OT_refine(_Step):
 
     def solve(
         self,
+        context: bpy.types.Context,
         registrar: "Registrar",
         scan: Scan,
-        settings: Settings,
         request: fit_requests.FitRequest,
     ) -> Registration:
         assert request.previous
         previous = results.registration_of(request.previous)
-        settings = replace(settings, expression=previous.settings.expression)
+        settings = replace(request.settings(context), expression=previous.settings.expression)
         return registrar.refine(scan, previous, settings)
 
 

@@ -66,7 +66,10 @@ class HEADFIT_OT_add_scan_as_key(Operator):
         from ..scene.rig.shaping import scanned_key
 
         *others, head = results.selected_heads(context)
-        shapes = [(other.name.removesuffix(".head"), scanned_key(head, other)) for other in others]
+        shapes = [
+            (other.name.removesuffix(".head"), scanned_key(context, head, other))
+            for other in others
+        ]
         for name, shape in shapes:
             key = shape_keys.add(head, name, shape)
             self.report({"INFO"}, f"Added the shape key {key.name} to {head.name}")

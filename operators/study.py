@@ -121,14 +121,14 @@ class HEADFIT_OT_build_model(LongOperator):
     def steps(self, context: bpy.types.Context) -> Iterator[Milestone]:
         from ..core.analysis.building import model_from_study
         from ..library.catalogue import vacant_path
-        from ..workflows.research.analyses import install_offspring
+        from ..library.models import install_model
 
         name = research.choices(context).model_name
         vacant_path(name)  # refuse before the work
         found = yield from _analyse(context, VERTICES)
         yield 0.9, "Building the model"
         built = model_from_study(found, name)
-        install_offspring(built.model, found.model)
+        install_model(built.model, built.model.name)
         research.add_mean_head(context, built)
         properties.options(context).model = built.model.name
         _announce(self, built.summary, built.explained, built.left_out)

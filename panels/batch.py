@@ -17,9 +17,13 @@ class HEADFIT_PT_batch(SubPanel):
         column = layout.column()
         column.prop(options, "batch_scans")
         column.prop(options, "batch_results")
+        column.prop(options, "batch_baseline")
+        column.prop(options, "batch_sequence")
         row = layout.row(align=True)
         row.operator("headfit.run_batch", icon="PLAY")
         row.operator("headfit.list_results", text="", icon="FILE_REFRESH")
+        if options.batch_sequence:
+            layout.operator("headfit.animate_frames", icon="RENDER_ANIMATION")
         if not listed.rows:
             return
         layout.template_list("HEADFIT_UL_results", "", listed, "rows", listed, "index", rows=4)

@@ -24,7 +24,9 @@ class HEADFIT_PT_landmarks(SubPanel):
     def fill(self, layout: Any, context: bpy.types.Context) -> None:
         if chosen := results.selected_results(context):
             _draw_editing(layout, context, chosen[-1])
-        layout.operator("headfit.guided", icon="RESTRICT_SELECT_OFF")
+        clicks = layout.column(align=True)
+        clicks.operator("headfit.guided", icon="RESTRICT_SELECT_OFF")
+        clicks.operator("headfit.guided", text="Click and Outline", icon="HIDE_OFF").outline = True
         layout.operator("headfit.import_landmarks", text="Import Landmarks…", icon="IMPORT")
         if chosen:
             row = layout.row(align=True)

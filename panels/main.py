@@ -79,6 +79,7 @@ class HEADFIT_PT_options(SubPanel):
     def fill(self, layout: Any, context: bpy.types.Context) -> None:
         options = properties.options(context)
         layout.prop(options, "model")
+        layout.prop(options, "baseline")
         layout.prop(options, "detail")
         column = layout.column(align=True)
         column.prop(options, "neutral")

@@ -14,12 +14,21 @@ def _draw_answer(
     answer = research.answers.get(key)
     if answer is None or (objects is not None and answer.about != research.subject(objects)):
         return
+    _draw_table(layout, context, answer)
+
+
+def _draw_table(
+    layout: bpy.types.UILayout,
+    context: bpy.types.Context,
+    answer: research.Answer,
+    split: float = 0.62,
+) -> None:
     box = layout.box()
     for note in filter(None, answer.notes):
         paragraph(box, context, note)
     column = box.column(align=True)
     for label, value in answer.rows:
-        row = column.split(factor=0.62)
+        row = column.split(factor=split)
         row.label(text=label, translate=False)
         row.label(text=value, translate=False)
 
@@ -58,10 +67,19 @@ class HEADFIT_PT_compare(ResearchPanel):
         return bool(results.active_head(context) or distance_maps.find_maps(context))
 
     def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+        chosen, head = research.choices(context), results.active_head(context)
+        layout.prop(chosen, "align")
+        if chosen.align == "group" and head:
+            owner: Any = head
+            layout.prop_search(chosen, "align_group", owner, "vertex_groups")
+        layout.prop(chosen, "show")
         column = layout.column(align=True)
         for name in ("map_scan", "map_asymmetry", "map_heads"):
             column.operator(f"headfit.{name}")
         column.operator("headfit.clear_map", icon="X")
+        if summary := distance_maps.summary(context):
+            _draw_table(layout, context, summary, 0.42)
+        layout.operator("headfit.export_zones", text="Export Change by Zone…", icon="EXPORT")
         column = layout.column(align=True)
         column.operator("headfit.compare")
         column.operator("headfit.export_distances", text="Export Distances…", icon="EXPORT")

@@ -1,17 +1,21 @@
 """A distance map in the viewport: a coloured copy of the head, drawn in front, and its legend."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import bpy
 import numpy as np
 
-from ..core.analysis.colours import NO_DATA, map_colours
+from ..core.analysis.colours import ALIGNED_ON, NOT_FOLLOWED, NOT_SCANNED, map_colours
 from ..core.arrays import Floats
-from . import drawing, heads, meshes, overlay, results
+from ..core.errors import HeadfitError
+from ..core.geometry.similarity import fit_similarity
+from ..core.registration import Registration
+from . import drawing, heads, meshes, overlay, research, results
 
 if TYPE_CHECKING:
-    from ..core.analysis.maps import DistanceMap
+    from ..core.analysis.distance_map import DistanceMap
 
 KEY = "headfit_map"
 _STEPS = 32
@@ -22,30 +26,96 @@ def find_maps(context: bpy.types.Context) -> list[Any]:
     return [obj for obj in context.scene.objects if KEY in obj] if context.scene else []
 
 
+def change_between(context: bpy.types.Context, head: Any, other: Any) -> "DistanceMap":
+    """The map of one head over another, aligned as the sidebar says."""
+    from ..workflows.research.analyses import distance_map
+
+    chosen = research.choices(context)
+    align, earlier = chosen.align, results.registration_of(other)
+    if align == "group":
+        head.update_from_editmode()
+        heads.check_topology(head)
+        if (group := head.vertex_groups.find(chosen.align_group)) < 0:
+            raise HeadfitError(
+                f"{head.name} has no vertex group {chosen.align_group!r}. Choose another group."
+            )
+        align = meshes.in_group(meshes.mesh_of(head), group)
+    elif align == "none":
+        earlier = _as_placed(other, head)
+    return distance_map(results.registration_of(head), earlier, region=chosen.region, align=align)
+
+
+def _as_placed(other: Any, head: Any) -> Registration:
+    """The other's fit in the coordinates and unit of the head's scan, as the two lie now."""
+    fit = results.registration_of(other)
+    matrix = meshes.inverted(heads.scan_to_world(head)) @ heads.head_to_world(other)
+    to_scan = fit_similarity(fit.vertices.astype(float), meshes.transformed(matrix, fit.vertices))
+    settings = replace(fit.settings, unit=results.registration_of(head).settings.unit)
+    return replace(fit, to_scan=to_scan, settings=settings)
+
+
 def show_map(
-    context: bpy.types.Context, head: Any, found: "DistanceMap", title: str, limit: float
+    context: bpy.types.Context, head: Any, found: "DistanceMap", other: str, limit: float, show: str
 ) -> None:
     """Replace the scene's map. The head keeps its own colours, so its exports do not change."""
     model, name = results.model_of(head), f"{head.name}.map"
     vertices = heads.head_to_local(head).apply(results.registration_of(head).vertices)
     clear_maps(context)
     mesh: Any = meshes.new_mesh(name, vertices, model.polygon_sizes, model.polygon_corners)
-    distances = mesh.attributes.new("distance", "FLOAT", "POINT")
-    meshes.write(distances.data, "value", found.values, np.float32)
-    colours = np.column_stack([map_colours(found.values, limit), np.ones(len(vertices))])
+    _store_attributes(mesh, head, found)
+    colours = np.column_stack([found.colours(limit, show), np.ones(len(vertices))])
     layer = mesh.color_attributes.new("Map", "FLOAT_COLOR", "POINT")
     meshes.write(layer.data, "color_srgb", colours, np.float32)
     mesh.color_attributes.active_color = layer
     obj: Any = bpy.data.objects.new(name, mesh)
     obj.parent, obj.show_in_front, obj.hide_select, obj.hide_render = head, True, True, True
-    caption = f"Face mean {found.mean:.2f} mm" + (
-        "" if found.real_size else ", on an average-sized head"
-    )
-    obj[KEY] = {"title": title, "caption": caption, "limit": limit}
+    obj[KEY] = _legend(found, other, limit, show)
     heads.link(context, obj)
     if isinstance(view := context.space_data, bpy.types.SpaceView3D):
         obj[KEY]["shading"] = f"{view.shading.type} {view.shading.color_type}"
         view.shading.type, view.shading.color_type = "SOLID", "VERTEX"
+
+
+def _store_attributes(mesh: Any, head: Any, found: "DistanceMap") -> None:
+    from ..core.analysis.heads import real_scale
+
+    for name, values in found.attributes.items():
+        layer = mesh.attributes.new(name, "FLOAT" if values.dtype.kind == "f" else "INT", "POINT")
+        meshes.write(layer.data, "value", values, values.dtype.type)
+    if found.vectors is not None:
+        # In the object's own axes and scale, so that Geometry Nodes can draw them as they are.
+        vectors = np.nan_to_num(found.vectors) @ heads.head_to_local(head).matrix[:3, :3].T
+        if found.real_size:
+            vectors /= real_scale(results.registration_of(head))
+        layer = mesh.attributes.new("displacement", "FLOAT_VECTOR", "POINT")
+        meshes.write(layer.data, "vector", vectors, np.float32)
+
+
+def _legend(found: "DistanceMap", other: str, limit: float, show: str) -> dict[str, Any]:
+    """Plain values, which the .blend keeps."""
+    label = next(label for name, label, _ in research.SHOW_ITEMS if name == show)
+    size = "" if found.real_size else ", on an average-sized head"
+    return {
+        "title": f"Height over {other}" if show == "height" else f"{label}, against {other}",
+        "caption": f"Face mean height {found.mean:.2f} mm{size}",
+        "limit": limit,
+        "show": show,
+        "alignment": found.alignment,
+        "zones": {
+            name: f"{zone.volume / 1000:+z.1f} cm³, {zone.changed_area / 100:.0f} cm²"
+            for name, zone in found.zones.items()
+            if zone.followed_area
+        },
+    }
+
+
+def summary(context: bpy.types.Context) -> research.Answer | None:
+    """What the scene's map was aligned on, and its change by zone."""
+    for obj in find_maps(context):
+        if zones := obj[KEY].get("zones"):
+            notes = [obj[KEY]["alignment"], "Volume gained, and area changed by over 1 mm:"]
+            return research.Answer([(name.capitalize(), zones[name]) for name in zones], notes)
+    return None
 
 
 def clear_maps(context: bpy.types.Context) -> None:
@@ -74,14 +144,19 @@ def _draw_legend() -> None:
         place: Floats = origin + scale * np.array([x, y])
         return place
 
-    drawing.box(at(0, 0), at(18, 14), (*NO_DATA, 1))
-    for step, colour in enumerate(map_colours(np.linspace(-1, 1, _STEPS), 1)):
-        drawing.box(at(0, 36 + 5 * step), at(18, 41 + 5 * step), (*colour, 1))
-    for step, value in enumerate(np.linspace(-legend["limit"], legend["limit"], 5)):
-        drawing.text(at(26, 32 + 40 * step), f"{value:+g} mm" if value else "0", 12)
-    drawing.text(at(26, 3), "Not scanned", 12)
-    drawing.text(at(0, 216), legend["caption"], 12)
-    drawing.text(at(0, 234), legend["title"], 12)
+    keys = {"Not scanned": NOT_SCANNED, "Not followed": NOT_FOLLOWED}
+    if legend.get("show") == "aligned-on":
+        keys["Aligned on"] = ALIGNED_ON
+    for row, (label, tone) in enumerate(keys.items()):
+        drawing.box(at(0, 20 * row), at(18, 20 * row + 14), (*tone, 1))
+        drawing.text(at(26, 20 * row + 3), label, 12)
+    foot, low = 20 * len(keys) + 16, 0 if legend.get("show") == "displacement" else -1
+    for step, colour in enumerate(map_colours(np.linspace(low, 1, _STEPS), 1)):
+        drawing.box(at(0, foot + 5 * step), at(18, foot + 5 + 5 * step), (*colour, 1))
+    for step, value in enumerate(legend["limit"] * np.linspace(low, 1, 5)):
+        drawing.text(at(26, foot - 4 + 40 * step), f"{value:+g} mm" if value else "0", 12)
+    drawing.text(at(0, foot + 180), legend["caption"], 12)
+    drawing.text(at(0, foot + 198), legend["title"], 12)
 
 
 def add_legend() -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import HeadfitError
+from ..core.history import History
 from ..core.registration import Pins, Registration
 from ..core.scan import Scan
 from ..core.settings import Settings
@@ -55,6 +56,18 @@ class FitRequest:
             confirmed = results.registration_of(self.previous).settings.unit
             return replace(chosen, unit=confirmed or chosen.unit)
         return chosen
+
+    def history(self, context: bpy.types.Context) -> History:
+        """The sidebar's baseline, unless that is the very head to be fitted again."""
+        baseline = properties.options(context).baseline
+        if baseline is None or (self.in_place and baseline == self.previous):
+            return History()
+        if not (results.is_result(baseline) and baseline.users_collection):
+            raise HeadfitError(
+                f"The baseline {baseline.name} is deleted, or is no registered head. "
+                "Choose another under Options, or clear it."
+            )
+        return History(results.registration_of(baseline))
 
     def read(self, context: bpy.types.Context) -> Scan:
         """The scan, with its colour unless the sidebar says otherwise."""

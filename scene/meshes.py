@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 from numpy.typing import DTypeLike, NDArray
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, Mask
 from ..core.errors import HeadfitError
 
 
@@ -125,6 +125,20 @@ def set_group(obj: bpy.types.Object, name: str, members: Ints) -> None:
     groups: Any = obj.vertex_groups
     group = groups.get(name) or groups.new(name=name)
     group.add(members.tolist(), 1, "REPLACE")
+
+
+def in_group(mesh: bpy.types.Mesh, group: int) -> Mask:
+    """The vertices (v,) with at least half weight in the vertex group of that index, if any."""
+    mask = np.zeros(len(mesh.vertices), bool)
+    if group >= 0:  # Blender has no bulk access to weights
+        members = [
+            vertex.index
+            for vertex in mesh.vertices
+            for entry in vertex.groups
+            if entry.group == group and entry.weight >= 0.5
+        ]
+        mask[members] = True
+    return mask
 
 
 def world_matrix(obj: bpy.types.Object) -> Floats:

@@ -41,6 +41,10 @@ def _model_names(_self: Any, _context: Any, _typed: str) -> list[str]:
     return [entry.name for entry in installed() if not entry.problem]
 
 
+def _can_be_baseline(_self: Any, obj: Any) -> bool:
+    return bool(obj.type == "MESH" and obj.is_property_set("headfit") and obj.headfit.stamp)
+
+
 def vacant_name(stem: str, taken: set[str]) -> str:
     return next(name for number in count(1) if (name := f"{stem}_{number}") not in taken)
 
@@ -114,6 +118,13 @@ class HeadfitOptions(bpy.types.PropertyGroup):
         name="Ignore",
         description="A vertex group of the scan that must not attract the head, such as glasses",
     )
+    baseline: PointerProperty(
+        name="Baseline",
+        description="An earlier head of the same person. Scans are registered from it, so that "
+        "each vertex stays on the same skin",
+        type=bpy.types.Object,
+        poll=_can_be_baseline,
+    )
     landmark_set: EnumProperty(
         name="Set",
         description="The points to show, edit and export",
@@ -142,6 +153,16 @@ class HeadfitOptions(bpy.types.PropertyGroup):
         description="A folder of scans. Its sub-folders are searched too",
         subtype="DIR_PATH",
         options=_RELATIVE_PATHS,
+    )
+    batch_baseline: StringProperty(
+        name="Baseline",
+        description="The .fit.npz file of an earlier head, if all the scans show that person",
+        subtype="FILE_PATH",
+        options=_RELATIVE_PATHS,
+    )
+    batch_sequence: BoolProperty(
+        name="Sequence",
+        description="The scans, in the order of their names, are one person over time",
     )
     batch_results: StringProperty(
         name="Results",

@@ -27,6 +27,14 @@ MEASURE_ITEMS = (
     ("vertex", "Vertex", "The summed distances of the aligned faces' vertices"),
     ("geodesic", "Edge Length", "The summed differences in length of the faces' edges"),
 )
+SHOW_ITEMS = (
+    ("height", "Height", "How far the skin stands out, along its normal"),
+    ("left", "Motion Left", "How far it moved to the subject's left"),
+    ("up", "Motion Up", "How far it moved up"),
+    ("forward", "Motion Forward", "How far it moved forward"),
+    ("displacement", "Displacement", "How far it moved in any direction"),
+    ("aligned-on", "Aligned Part", "The height, with the part that was aligned on in green"),
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,20 @@ class HeadfitResearch(bpy.types.PropertyGroup):
             ("head", "Head", "All that was scanned of the head"),
             ("face", "Face", "From the forehead to the chin, short of the ears"),
         ),
+    )
+    align: EnumProperty(
+        name="Align On",
+        description="The part by which one head is laid on the other",
+        items=(
+            ("unchanged", "Unchanged Part", "Find the skin that stayed the same"),
+            ("forehead-orbits", "Forehead and Orbits", "The upper face, without the lids"),
+            ("group", "Vertex Group", "A vertex group of the active head"),
+            ("none", "Nothing", "Compare the heads where they lie in the scene"),
+        ),
+    )
+    align_group: StringProperty(name="Group", description="The vertex group to align on")
+    show: EnumProperty(
+        name="Show", description="What the colors of the next map show", items=SHOW_ITEMS
     )
     gallery: StringProperty(
         name="File",

@@ -73,7 +73,7 @@ class Source:
             mesh = meshes.mesh_of(obj)
             triangles.append(meshes.triangles(mesh) + sum(map(len, points)))
             points.append(meshes.transformed(matrix, meshes.positions(mesh)))
-            ignored.append(_in_group(mesh, obj.vertex_groups.find(self.ignore_group)))
+            ignored.append(meshes.in_group(mesh, obj.vertex_groups.find(self.ignore_group)))
         mask = np.concatenate(ignored)
         found, notes = colours.read(shown) if colour else (None, ())
         return Scan(
@@ -96,19 +96,6 @@ def batch_link(objects: Sequence[Any]) -> Any:
     """The HeadfitBatchLink of a scan that was opened from a batch, or None."""
     opened = len(objects) == 1 and objects[0].is_property_set("headfit")
     return objects[0].headfit.batch if opened and objects[0].headfit.batch.folder else None
-
-
-def _in_group(mesh: bpy.types.Mesh, group: int) -> Mask:
-    mask = np.zeros(len(mesh.vertices), bool)
-    if group >= 0:  # Blender has no bulk access to weights
-        members = [
-            vertex.index
-            for vertex in mesh.vertices
-            for entry in vertex.groups
-            if entry.group == group and entry.weight >= 0.5
-        ]
-        mask[members] = True
-    return mask
 
 
 def grouped(objects: Iterable[bpy.types.Object], grouping: str) -> list[list[bpy.types.Object]]:

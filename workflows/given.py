@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Floats
 from ..core.doubts import Doubt
 from ..core.errors import HeadfitError, NoFaceError
-from ..core.fitting.search import fix_a_pose
+from ..core.finding import fix_a_pose
 from ..core.landmarks import sides
 from ..core.landmarks.naming import model_names, names_by_position, surface_gaps
 from ..core.model.morphable import MorphableModel

@@ -13,8 +13,7 @@ from ..formats.meshes import read_scan
 from ..formats.registration_file import read_registration
 from ..formats.results import FIT_SUFFIX
 from ..library.catalogue import Progress
-from ..library.landmark_models import landmark_models_for
-from ..library.models import load_model, model_for
+from ..library.models import model_for
 from ..library.registrars import load_registrar
 from ..library.sets import save_marked_set, save_trained_set, vacant_set_path
 from .batch.inputs import find_given, find_scans
@@ -46,7 +45,7 @@ def train_set(
     `leave_out` is told each scan that cannot be used, and why, even if too few then remain.
     """
     vacant_set_path(name, replace=replace)
-    labelled, left_out = TrainingSet(landmark_models_for(load_model()).regressor), {}
+    labelled, left_out = TrainingSet(), {}
     given = find_given(landmarks, find_scans(scans))
     for number, (scan, files) in enumerate(given.items()):
         progress(number / len(given), "Reading the scans")
@@ -65,4 +64,6 @@ def _add_scan(labelled: TrainingSet, path: Path, files: list[Path]) -> None:
         raise HeadfitError(f"It needs one landmark file named after it, and has {len(files)}.")
     scan = read_scan(path)
     placed = place_points(read_points(files[0], path.stem), scan)
-    labelled.add(str(path), load_registrar().find(scan).target, placed.names, placed.points)
+    registrar = load_registrar()
+    face = registrar.find(scan)
+    labelled.add(str(path), face.target, registrar.detect(face).points, placed.names, placed.points)

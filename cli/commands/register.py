@@ -36,6 +36,7 @@ def add_to(subparsers: Subparsers) -> None:
             "-o", "--output", required=True, type=Path, metavar="DIR", help="where results go"
         )
         _add_fit_options(parser)
+        _add_person_options(parser, head=head)
         _add_landmark_options(parser)
         _add_batch_options(parser)
 
@@ -64,6 +65,23 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
         choices=MILLIMETRES_PER,
         help="the scans' unit, if you know it; real lengths can be measured only then",
     )
+
+
+def _add_person_options(parser: argparse.ArgumentParser, *, head: bool) -> None:
+    parser.set_defaults(sequence=False)
+    add = parser.add_argument_group("one person, many scans").add_argument
+    add(
+        "--baseline",
+        type=Path,
+        metavar="STEM.fit.npz",
+        help="start from this earlier head of the same person, so that vertices keep their skin",
+    )
+    if head:
+        add(
+            "--sequence",
+            action="store_true",
+            help="the scans, in natural order, are one person over time",
+        )
 
 
 def _add_landmark_options(parser: argparse.ArgumentParser) -> None:
@@ -119,6 +137,8 @@ def run(args: argparse.Namespace) -> int:
         settings=Settings(**{key.name: getattr(args, key.name) for key in fields(Settings)}),
         outputs=Outputs(head=args.head, sets=tuple(args.set), formats=tuple(args.format)),
         landmarks=args.landmarks,
+        baseline=args.baseline,
+        sequence=args.sequence,
         force=args.force,
         jobs=args.jobs,
         scheduler=args.scheduler,

@@ -5,11 +5,12 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..geometry.mesh import vertex_normals
 from ..geometry.points import neighbours, quick_tree, spread_out, voxel_means
-from ..model.landmarks import row_of
+from ..model.landmarks import BROWS, row_of
 from ..model.morphable import MorphableModel
 
 _PROBES = 1800
 _EMPHASIS = 3.0
+_HAIRLINE, _LOWEST_HAIRLINE, _BEFORE_EARS = 36.0, 28.0, 40.0  # mm from the brows and the ears
 
 
 class FitAnatomy:
@@ -18,6 +19,8 @@ class FitAnatomy:
     from_face, from_features, from_ears: millimetres to the face; to the eyes, nostrils and lips;
         and to the ears.
     bite_height: of the seam of the lips.
+    hairless, below_hairline: the parts of the face where the scalp's hair never grows, and where
+        it seldom does.
     emphasis: how much a square millimetre counts in the fit.
     leans_in: how much a match counts that pulls covered skin inwards; skin cannot lie outside
         its hair or collar, but an ear may poke through.
@@ -34,6 +37,10 @@ class FitAnatomy:
         self.bite_height = float(self.mean_landmarks[row_of("inner_lip_upper_middle"), 1])
         self.from_face = _distance(mean, regions["face"])
         self.from_ears = _distance(mean, regions["ears"])
+        over_brows = mean[:, 1] - self.mean_landmarks[BROWS, 1].mean()
+        front = regions["face"] & (self.from_ears > _BEFORE_EARS)
+        self.hairless = front & (over_brows < _LOWEST_HAIRLINE)
+        self.below_hairline = front & (over_brows < _HAIRLINE)
         features = quick_tree(self.mean_landmarks[row_of("nose_tip") :])
         self.from_features = neighbours(features, mean, 1)[0].ravel().astype(np.float32)
         on_face = np.exp(-((self.from_face / 12) ** 2))

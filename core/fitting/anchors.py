@@ -1,22 +1,35 @@
 """Landmarks as evidence in the fit: those that a user pinned, and those detected on the scan."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..arrays import Floats
+from ..detection.detector import Detections
 from ..geometry.mesh import lengths
-from ..geometry.similarity import fit_similarity
-from ..model.landmarks import INNER
+from ..geometry.similarity import misfit
+from ..model.landmarks import BROWS, INNER
 from .correspondences import inlier_shares
 from .solver import Correspondences, State
 from .space import Basis
 
 _PIN_WEIGHT = 30.0
-_UNDER_NOSE = -52.0
-_GUESSED = 0.5
 _DOUBT = 4.0  # times the tolerance: the residual that halves a detection's weight
+# How much a detection counts beyond its own precision, by how far the model's people stray from
+# its mean face (mm). A model that varies less than real people do needs a firmer hand.
+_VARIATION, _DETECTION_WEIGHT = (1.7, 2.05), (8.0, 1.0)
+_COLOUR_WEIGHT = 14.0  # with any model, since paint shows what the surface cannot
+# Where the surface has no mark, a firm point drags the skull and the ears out of shape.
+_UNMARKED_WEIGHT = 1.2
+
+
+def detection_weight(landmarks: Basis) -> float:
+    """For the model whose 68 points these are."""
+    inner = landmarks.identity[INNER]
+    people = np.random.default_rng(0).normal(size=(200, inner.shape[2])) @ inner.transpose(0, 2, 1)
+    mean = landmarks.mean[INNER]
+    variation = np.mean([misfit(mean, mean + person) for person in people.transpose(1, 0, 2)])
+    return float(np.interp(variation, _VARIATION, _DETECTION_WEIGHT))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,23 +43,16 @@ class Anchors:
     points: Floats
     precisions: Floats | None = None
 
-    def above_the_mouth(self) -> "Anchors":
-        """Without the detections that the jaw moves. Pins all stay."""
-        if self.precisions is None:
-            return self
-        return replace(self, precisions=self.precisions * (self.basis.mean[:, 1] > _UNDER_NOSE))
-
-    def carried_to(self, landmarks: Basis) -> "Anchors":
-        """Guesses for the 68 points, each displaced as the pins near it are."""
-        pose = fit_similarity(self.basis.mean, self.points)
-        # The biharmonic spline, whose kernel in three dimensions is the distance itself.
-        between, reach = (
-            cdist(spots, self.basis.mean) for spots in (self.basis.mean, landmarks.mean)
-        )
-        moves = reach @ np.linalg.lstsq(between, self.points - pose.apply(self.basis.mean), None)[0]
-        precisions = np.zeros(len(moves))
-        precisions[INNER] = _GUESSED
-        return Anchors(landmarks, pose.apply(landmarks.mean) + moves, precisions)
+    @classmethod
+    def detected(
+        cls, landmarks: Basis, detections: Detections, weight: float, *, coloured: bool
+    ) -> "Anchors":
+        unmarked = min(_UNMARKED_WEIGHT, weight / 2)
+        weights = np.full(len(detections.points), unmarked)
+        weights[INNER] = _COLOUR_WEIGHT if coloured else weight
+        if not coloured:
+            weights[BROWS] = unmarked
+        return cls(landmarks, detections.points, weights * detections.visible / detections.sigma**2)
 
     def correspondences(self, state: State, weight: float, tolerance: float) -> Correspondences:
         positions = self.basis.positions(state.coefficients)

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.mesh import area_normals, dots, unit_vectors
+from ..geometry.mesh import area_normals, dots, sum_by, unit_vectors
 from ..geometry.points import in_box, neighbours, quick_tree
 from ..scan.sampling import Samples
 from ..scan.target import Target
@@ -58,9 +58,9 @@ class Probes:
         self._leans_in = space.anatomy.leans_in[vertices]
 
     def match(
-        self, target: Target, state: State, tolerance: float, skin: Floats | None
+        self, target: Target, state: State, tolerance: float, skin: Floats
     ) -> Correspondences:
-        """`skin` (v,) is the skin mask. None takes all of it, facing either way."""
+        """`skin` (v,) is the skin mask."""
         positions = self.basis.positions(state.coefficients)
         pose = state.pose
         places, facings = pose.apply(positions), self._normals @ pose.rotation.T
@@ -68,8 +68,6 @@ class Probes:
         nearest = closest_compatible(target.tree, target.normals, places, facings, reach, 2)
         spokes = pose.inverse().apply(target.points[nearest]) - positions
         normals = target.normals[nearest] @ pose.rotation
-        if skin is None:
-            normals *= np.sign(dots(normals, self._normals))[:, None]
         residuals = dots(spokes, normals)
         # Sideways distance means that the vertex is over a hole, or past the scan's edge.
         sideways = np.maximum(dots(spokes, spokes) - residuals**2 - 1.5 * target.areas[nearest], 0)
@@ -78,18 +76,12 @@ class Probes:
             inlier_shares(sideways, 2 + 0.3 * residuals**2)
             * inlier_shares(residuals, tolerance) ** 2
         )
-        if skin is not None:
-            weights *= np.maximum(skin[self._vertices], self._leans_in * (residuals < 0))
+        weights *= np.maximum(skin[self._vertices], self._leans_in * (residuals < 0))
         used = np.flatnonzero(weights > 0.003)
         directions = unit_vectors(normals + self._normals)
         return Correspondences(
             self.basis, used, positions[used], directions[used], residuals[used], weights[used]
         )
-
-    def share_on(self, target: Target, state: State, tolerance: float) -> float:
-        """How many of the vertices lie on the scan, from 0 to 1."""
-        weights = self.match(target, state, tolerance, None).weights
-        return float(np.sqrt(weights).sum() / max(len(self._vertices), 1))
 
 
 class Patch:
@@ -132,17 +124,26 @@ class Patch:
         normals = unit_vectors(self._gather @ area_normals(positions, self._triangles))
         scan, tree = samples.moved(state.pose.inverse()), quick_tree(positions)
         nearest = closest_compatible(tree, normals, scan.points, scan.normals, 3 * tolerance + 4)
-        positions, normals = positions.take(nearest, axis=0), normals.take(nearest, axis=0)
+        matched, facings = positions.take(nearest, axis=0), normals.take(nearest, axis=0)
         # The plane halfway between the two normals cancels the surface's curvature.
-        residuals = dots(scan.points - positions, unit_vectors(normals + scan.normals))
-        robust = conforming(dots(normals, scan.normals) + NOISY_NORMALS) * (nearest >= 0)
+        residuals = dots(scan.points - matched, unit_vectors(facings + scan.normals))
+        robust = conforming(dots(facings, scan.normals) + NOISY_NORMALS) * (nearest >= 0)
         robust *= (self._weights * skin[self.vertices])[nearest] * inlier_shares(
             residuals, tolerance
         ) ** 2
-        used = np.flatnonzero(robust > 1e-3)
-        weights = (robust * samples.areas)[used]
+        # Samples that share a vertex share its row of the Jacobian, so their mean stands for them.
+        weights = robust * samples.areas * (robust > 1e-3)
+        totals, moments = sum_by(
+            nearest % tree.n, np.column_stack([weights, weights * residuals]), tree.n
+        ).T
+        used = np.flatnonzero(totals)
         return Correspondences(
-            self.basis, nearest[used], positions[used], normals[used], residuals[used], weights
+            self.basis,
+            used,
+            positions[used],
+            normals[used],
+            moments[used] / totals[used],
+            totals[used],
         )
 
 

@@ -8,15 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from ..geometry.closest import closest_in_triangles
-from ..geometry.mesh import area_normals, dots, lengths, sum_by, unit_vectors
-from ..geometry.points import quick_tree
+from ..arrays import Floats, Mask
+from ..geometry.mesh import sum_by
 from ..geometry.surface_points import SurfacePoints
 from ..scan.sampling import Samples
 from .contacts import Contacts
-from .correspondences import NOISY_NORMALS, closest_compatible, conforming, inlier_shares
 from .folds import Folds
+from .matches import Matches, Surface
 from .membrane import Membrane
 from .space import ShapeSpace
 
@@ -34,25 +32,16 @@ class Round:
     reach: float
 
 
-ROUNDS = (
-    Round(stride=7, tolerance=2.5, reach=5),
-    Round(stride=4, tolerance=1.5, reach=2.2),
-    Round(stride=1, tolerance=1.2, reach=1),
-)
+ROUNDS = (Round(stride=6, tolerance=2.2, reach=3), Round(stride=1, tolerance=1.2, reach=1))
 QUICK_ROUNDS = (Round(stride=5, tolerance=2.0, reach=1.5),)
 _HAIR_ROUNDS = (Round(stride=7, tolerance=3, reach=12), Round(stride=7, tolerance=3, reach=7))
 _SMOOTHEST, _FINEST = 4.0, 0.25  # mm: the finest reach at no detail and at full detail
 _HAIR_SLACK = 12.0
+# For unexpected skin, in mm but for the area in mm2 that may stay unreached.
+_FARTHEST, _SKIN_TOLERANCE, _REACHED, _UNREACHED = 50.0, 12.0, 0.8, 8.0
+_SUPPLE, _MOST_SOLVES = 0.7, 4
 _LEANING = 0.1
 _PIN_WEIGHT = 3000.0
-
-
-@dataclass(frozen=True, eq=False)
-class Matches:
-    """Scan samples, each with its spot on the head."""
-
-    samples: Samples
-    spots: SurfacePoints
 
 
 class PoissonDeformer:
@@ -76,6 +65,7 @@ class PoissonDeformer:
         fitted: Floats,
         samples: Samples,
         skin: Floats,
+        unexpected: Mask,
         pins: tuple[SurfacePoints, Floats],
         rounds: tuple[Round, ...],
         *,
@@ -84,7 +74,7 @@ class PoissonDeformer:
     ) -> Floats:
         """The head (v, 3) drawn from `fitted` onto `samples` and `pins`, all in the head frame.
 
-        `skin` (v,) is the skin mask.
+        `skin` (v,) is the skin mask. The `unexpected` samples (n,) are skin however far they lie.
         """
         membrane = self._membrane
         laplacian = membrane.laplacian(fitted)
@@ -92,52 +82,40 @@ class PoissonDeformer:
         hair = self._scalp & follow_hair
         slack, skin = np.where(hair, _HAIR_SLACK, self._slack), np.maximum(skin, hair)
         moves, head = np.zeros((membrane.size, 3), np.float32), fitted
+        expected, odd = samples[~unexpected], samples[unexpected]
         for stage in (_HAIR_ROUNDS if follow_hair else ()) + rounds:
-            chosen = samples[np.arange(len(samples) // stage.stride)]
-            matches = self._matches(head, chosen, 3 * stage.tolerance * float(slack.max()))
+            surface = Surface(head, self._triangles)
+            chosen = expected[np.arange(len(expected) // stage.stride)]
+            matches = surface.matches(chosen, 3 * stage.tolerance * float(slack.max()))
             corner = matches.spots.corners[:, 0]
-            residuals, normals, weights = self._residuals(
-                head, matches, stage.tolerance * slack[corner]
-            )
+            residuals, normals, weights = matches.residuals(head, stage.tolerance * slack[corner])
             on_skin = np.maximum(skin[corner], _LEANING * self._leans_in[corner] * (residuals < 0))
             smoothing = max(stage.reach * finest, stage.reach - 1)
             weights *= on_skin * self._follows[corner] * stage.stride / smoothing**2
             loads = self._spread(matches.spots, residuals[:, None] * normals, weights)
             loads += self._pin_loads(head, *pins)
-            forces = loads[:, :1] * moves + loads[:, 1:]
-            moves = membrane.solve(laplacian, loads[:, 0], forces, moves)
-            head = fitted + moves.take(membrane.nodes, axis=0)
+            loads[:, 1:] += loads[:, :1] * moves
+            far = surface.matches(odd, _FARTHEST)
+            # A sharp lump or cleft takes several solves, as each only averages its residuals.
+            for again in range(_MOST_SOLVES if stage is rounds[-1] else 1):
+                more, settled = self._unexpected_loads(head, far, finest)
+                if again and settled:
+                    break
+                forces = loads[:, 1:] + more[:, 1:] + more[:, :1] * moves
+                moves = membrane.solve(laplacian, loads[:, 0] + more[:, 0], forces, moves)
+                head = fitted + moves.take(membrane.nodes, axis=0)
         return self._folds.smooth_out(self._contacts.resolve(head))
+
+    def _unexpected_loads(self, head: Floats, far: Matches, finest: float) -> tuple[Floats, bool]:
+        """Supple in every round, since such skin is far off. Also whether it is nearly reached."""
+        residuals, normals, weights = far.residuals(head, _SKIN_TOLERANCE)
+        follows = self._follows[far.spots.corners[:, 0]]
+        settled = weights @ ((np.abs(residuals) > _REACHED) & (follows > 0.9)) < _UNREACHED
+        weights *= follows / (_SUPPLE * finest) ** 2
+        return self._spread(far.spots, residuals[:, None] * normals, weights), bool(settled)
 
     def _pin_loads(self, head: Floats, spots: SurfacePoints, points: Floats) -> Floats:
         return self._spread(spots, points - spots.on(head), np.full(len(points), _PIN_WEIGHT))
-
-    def _matches(self, head: Floats, samples: Samples, reach: float) -> Matches:
-        corners = head.take(self._triangles, axis=0)
-        centres = (corners[:, 0] + corners[:, 1] + corners[:, 2]) / 3
-        normals = unit_vectors(area_normals(head, self._triangles))
-        nearest = closest_compatible(
-            quick_tree(centres), normals, samples.points, samples.normals, reach, 2
-        )
-        found = nearest >= 0
-        samples, triangles = samples[found], nearest[found]
-        weights = closest_in_triangles(samples.points, corners.take(triangles, axis=0))
-        return Matches(samples, SurfacePoints(self._triangles[triangles], weights))
-
-    def _residuals(
-        self, head: Floats, matches: Matches, tolerances: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """How far each sample lies outside the head, along which normal, and its robust weight."""
-        normals = unit_vectors(area_normals(head, matches.spots.corners))
-        spokes = matches.samples.points - matches.spots.on(head)
-        residuals = dots(spokes, normals)
-        facing = conforming(dots(normals, matches.samples.normals) + NOISY_NORMALS)
-        distances = np.maximum(np.abs(residuals), lengths(spokes) - 1.5)
-        return (
-            residuals,
-            normals,
-            matches.samples.areas * facing * inlier_shares(distances, tolerances) ** 2,
-        )
 
     def _spread(self, spots: SurfacePoints, moves: Floats, weights: Floats) -> Floats:
         """For each node (n, 4): the total weight on it, then its weighted wish to move."""

@@ -7,7 +7,7 @@ from scipy import linalg, optimize
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, Ints
-from ..geometry.mesh import dots
+from ..geometry.mesh import crosses, dots
 from ..geometry.similarity import Similarity
 from .space import ALL_MODES, Basis, Modes, ShapeSpace
 
@@ -71,7 +71,7 @@ def step(
 
     bounded = now[:0] if space.model.signed_expressions else now[columns >= space.expression.start]
     gradient[len(gradient) - len(bounded) :] -= theta * sparsity / (_KNEE + bounded) / 2
-    change = _solve(hessian, gradient, bounded)
+    change = solve_bounded(hessian, gradient, bounded)
     coefficients = state.coefficients.copy()
     coefficients[columns] += change[_POSE:]
     turn = Rotation.from_rotvec(change[3:6] / _LEVER).as_matrix()
@@ -86,14 +86,14 @@ def _rows(group: Correspondences, modes: Modes, neutral: bool) -> Floats:
     pose = [np.zeros((len(root), _POSE), np.float32)]
     if group.positions is not None:
         arms = group.positions.astype(np.float32) / _LEVER
-        pose = [directions, np.cross(arms, directions), dots(arms, directions)[:, None]]
+        pose = [directions, crosses(arms, directions), dots(arms, directions)[:, None]]
     jacobian = group.basis.jacobian(group.spots, directions, modes)[: -1 if neutral else None]
     return np.concatenate(
         [*pose, *jacobian, root * group.residuals[:, None]], axis=1, dtype=np.float32
     )
 
 
-def _solve(hessian: Floats, gradient: Floats, bounded: Floats) -> Floats:
+def solve_bounded(hessian: Floats, gradient: Floats, bounded: Floats) -> Floats:
     """Solve for the change, keeping the last unknowns, now at `bounded`, from going negative."""
     upper = linalg.cholesky(hessian, check_finite=False)
     half = linalg.solve_triangular(upper, gradient, trans="T", check_finite=False)

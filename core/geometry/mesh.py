@@ -14,6 +14,12 @@ def dots(first: Floats, second: Floats) -> Floats:
     return products
 
 
+def crosses(first: Floats, second: Floats) -> Floats:
+    """Cross products along the last axis, without the overhead of `np.cross` on small arrays."""
+    (a, b, c), (x, y, z) = ([each[..., axis] for axis in range(3)] for each in (first, second))
+    return np.stack([b * z - c * y, c * x - a * z, a * y - b * x], axis=-1)
+
+
 def lengths(vectors: Floats) -> Floats:
     return np.sqrt(dots(vectors, vectors))
 
@@ -31,7 +37,7 @@ def sum_by(index: Ints, values: Floats, count: int) -> Floats:
 def area_normals(vertices: Floats, triangles: Ints) -> Floats:
     """Each triangle's normal, as long as twice its area."""
     first, second, third = (vertices.take(corner, axis=0) for corner in triangles.T)
-    return np.cross(second - first, third - first)
+    return crosses(second - first, third - first)
 
 
 def vertex_normals(vertices: Floats, triangles: Ints) -> Floats:

@@ -175,15 +175,21 @@ def shade(
     """A grey picture (rows, columns) from 0 to 1, top row first. Bare points are drawn as dots."""
     if len(triangles):
         view = rasterise(vertices, triangles, window)
-        normals = _hit_normals(vertices, triangles, view.hits, smooth)
-        normals *= np.where(normals[:, 2:] < 0, -1, 1)
-        key_light = np.maximum(normals @ unit_vectors(np.array([-0.45, 0.55, 0.7])), 0)
-        brightness = 0.1 + 0.55 * key_light + 0.25 * normals[:, 2]
+        brightness = lit(vertices, triangles, view.hits, smooth=smooth)
     else:
         view = splat(vertices, window)
         behind = view.hits.depth.max(initial=-np.inf) - view.hits.depth
         brightness = 0.1 + 0.75 * np.exp(-behind / (0.3 * window.step * window.columns))
     return view.image(brightness, background)[::-1]
+
+
+def lit(vertices: Floats, triangles: Ints, hits: Hits, *, smooth: bool) -> Floats:
+    """The brightness (n,) of a mesh at each of its `hits`."""
+    normals = _hit_normals(vertices, triangles, hits, smooth)
+    normals *= np.where(normals[:, 2:] < 0, -1, 1)
+    key_light = np.maximum(normals @ unit_vectors(np.array([-0.45, 0.55, 0.7])), 0)
+    brightness: Floats = 0.1 + 0.55 * key_light + 0.25 * normals[:, 2]
+    return brightness
 
 
 def _hit_normals(vertices: Floats, triangles: Ints, hits: Hits, smooth: bool) -> Floats:

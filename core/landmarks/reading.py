@@ -3,6 +3,8 @@
 Nothing here needs the scan, so the overlay, the files and the measurements all agree.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ..arrays import Floats
@@ -11,7 +13,11 @@ from ..model.landmarks import Landmarks, LandmarkSet
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 
+if TYPE_CHECKING:  # the overlay must not load scipy
+    from ..detection.detector import Detections
+
 _SCANNED_WITHIN = 2.0  # mm from a measured vertex, or the vertices' spacing if that is wider
+_HALF_SURE = 25.0  # a squared error in mm
 _CONFIDENCE_REACH = 100.0  # mm from a sure point, at which confidence is halved
 
 
@@ -28,6 +34,13 @@ def read_landmarks(model: MorphableModel, head: Registration, group: LandmarkSet
             found.points[row], found.confidence[row] = own.points[at], own.confidence[at]
             found.estimated[row] = own.estimated[at]
     return found
+
+
+def detected_confidence(detections: "Detections", fitted: Floats) -> Floats:
+    """Of a head's own 68 points: lower where the detection is vague, or at odds with `fitted`."""
+    misses = fitted - detections.points
+    confidence: Floats = 1 / (1 + (detections.sigma**2 + 3 * dots(misses, misses)) / _HALF_SURE)
+    return confidence
 
 
 def as_landmarks(

@@ -12,6 +12,7 @@ from .neutral_head import MIDLINE, NeutralHead
 
 SIDES = {"right": -1, "left": 1}
 _NASION_ABOVE_SELLION = 3.0  # mm; the suture that defines the nasion does not show on the skin
+_STOMION_FROM_SEAM = np.array([0, 0.8, 3.0])  # mm; no scanner sees to the bottom of the seam
 _LIP_MIDDLES = rows_of(
     "lip_upper_middle", "lip_lower_middle", "inner_lip_upper_middle", "inner_lip_lower_middle"
 )
@@ -59,8 +60,11 @@ def _midline_points(head: NeutralHead, outer: Mask) -> dict[str, Floats]:
     prn = furthest(bridge[1], base[1], 0, 1)
     se = furthest(root[1] + 12, bridge[1], 0, -1)
     g = bulge(profile[abs(profile[:, 1] - se[1] - 30).argmin()], se, 1)
-    sn = bulge(prn, upper_lip, -1)
-    sto = furthest(above_seam[1] + 1, below_seam[1] - 1, 0, -1)
+    seam = furthest(above_seam[1] + 1, below_seam[1] - 1, 0, -1)
+    ls = upper_lip
+    for _ in range(6):  # each is defined by the other
+        sn = bulge(prn, ls, -1)
+        ls = bulge((sn + ls) / 2, ls + (seam - ls) * [1, 0.6, 0.4], 1)
     gn = furthest(chin[1] + 10, chin[1] - 10, -1, 0.45)
     pg = bulge(
         profile[abs(profile[:, 1] - lower_lip[1] + 10).argmin()], gn + np.array([0, 0, 8]), 1
@@ -72,9 +76,9 @@ def _midline_points(head: NeutralHead, outer: Mask) -> dict[str, Floats]:
         "se": se,
         "prn": prn,
         "sn": sn,
-        "ls": bulge(sn + (upper_lip - sn) / 2, upper_lip + (sto - upper_lip) * [1, 0.6, 0.4], 1),
-        "sto": sto,
-        "li": bulge(lower_lip + (sto - lower_lip) * [1, 0.4, 0], sl, 1),
+        "ls": ls,
+        "sto": profile[lengths(profile - seam - _STOMION_FROM_SEAM).argmin()],
+        "li": bulge(lower_lip + (seam - lower_lip) * [1, 0.4, 0], sl, 1),
         "sl": sl,
         "pg": pg,
         "gn": gn,
@@ -84,7 +88,7 @@ def _midline_points(head: NeutralHead, outer: Mask) -> dict[str, Floats]:
 def _side_points(
     head: NeutralHead, outer: Mask, ears: Mask, midline: Mapping[str, Floats], side: str
 ) -> dict[str, Floats]:
-    """One side's points. Only ex and ch, the commissures, are also among the 68."""
+    """One side's points. Ex and ch, the commissures, are taken from the 68."""
     sign, lids = SIDES[side], LIDS[f"eye_{side}"]
     outer_corner, inner_corner = head.points[lids.commissures]
     upper, lower = lids.margins
@@ -160,6 +164,7 @@ def _tragion(head: NeutralHead, outer: Mask, ears: Mask, sign: int) -> Floats:
         return behind_jaw_line
     concha = _peak(head.vertices[ear], head.hollowness(ear, 8) / 0.3)
     offsets = (head.vertices - concha) * [sign, 1, 1]
-    misses = np.hypot(offsets[:, 1] - 3, offsets[:, 2] - 7)
-    near = _least(np.where(outer & (offsets[:, 0] > -5), misses, np.inf), 2.5)
-    return _peak(head.vertices[near], offsets[near, 0])
+    misses = np.hypot(offsets[:, 1] - 3, (offsets[:, 2] - 4) / 3)
+    near = _least(np.where(outer & (offsets[:, 0] > -5), misses, np.inf), 2)
+    # The rim of the hollow is where the skin turns most sharply.
+    return _peak(head.vertices[near], -head.hollowness(near, 3) / 0.1)

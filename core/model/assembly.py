@@ -12,12 +12,8 @@ from ..geometry.mesh import fan_triangles
 from ..geometry.similarity import Similarity
 from ..geometry.surface_points import SurfacePoints
 from .landmarks import (
-    ANTHROPOMETRIC,
     MULTI_PIE,
-    MULTI_PIE_NAMES,
     OUTER_EYE_CORNERS,
-    PAPER,
-    LandmarkSet,
 )
 from .morphable import MorphableModel
 
@@ -73,16 +69,14 @@ def check_size(vertices: int, shapes: int) -> None:
 
 def assemble(raw: RawModel, multi_pie: SurfacePoints, name: str) -> MorphableModel:
     """Complete an upright model in millimetres, facing +Z, given its 68 points."""
-    from .anthropometry import anthropometric_set
+    from .conventions import landmark_sets
     from .neutral_head import NeutralHead
-    from .paper_points import paper_set
     from .regions import find_regions
 
     origin = multi_pie.on(raw.mean)[OUTER_EYE_CORNERS].mean(axis=0) - EYES_FROM_ORIGIN
     mean = (raw.mean - origin.round(2)).astype(np.float32)
     head = NeutralHead(mean.astype(float), raw.triangles, multi_pie, raw.parts)
     regions = find_regions(head)
-    anthropometric = anthropometric_set(head, regions)
     identity, expression = (np.asarray(b, np.float32, "C") for b in (raw.identity, raw.expression))
     sizes, corners = raw.polygon_sizes.astype(np.int32), raw.polygon_corners.astype(np.int32)
     return MorphableModel(
@@ -99,12 +93,17 @@ def assemble(raw: RawModel, multi_pie: SurfacePoints, name: str) -> MorphableMod
         polygon_corners=corners,
         uvs=None if raw.uvs is None else raw.uvs.astype(np.float32),
         regions=regions,
-        landmark_sets={
-            MULTI_PIE: LandmarkSet(MULTI_PIE_NAMES, multi_pie),
-            PAPER: paper_set(head, anthropometric),
-            ANTHROPOMETRIC: anthropometric,
-        },
+        landmark_sets=landmark_sets(head, regions),
     )
+
+
+def with_current_landmarks(model: MorphableModel) -> MorphableModel:
+    """A model of an earlier release, with its points placed as they now are."""
+    from .conventions import landmark_sets
+    from .neutral_head import NeutralHead
+
+    head = NeutralHead(model.mean.astype(float), model.triangles, model.multi_pie, model.regions)
+    return replace(model, landmark_sets=landmark_sets(head, model.regions))
 
 
 def content_hash(mean: Floats, identity: Floats, expression: Floats, *polygons: Ints) -> str:

@@ -38,7 +38,7 @@ REGIONS = (
 class MorphableModel:
     """A linear head model in the head frame: millimetres, +Y up, +Z forward, +X the subject's left.
 
-    The origin is 70 mm behind the midpoint of the outer eye corners.
+    The origin is about 70 mm behind the midpoint of the outer eye corners.
 
     content_hash: tells models apart; it covers the mean, both bases and the polygons.
     mean: (v, 3) float32. identity: (k, v, 3) float32, in standard deviations.

@@ -1,6 +1,7 @@
 """Geometric questions about a mean head, from which its regions and points are defined."""
 
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +36,12 @@ class NeutralHead:
         self.normals = vertex_normals(vertices, triangles)
         self.graph = EdgeGraph(vertices, triangles)
 
+    def with_spots(self, spots: SurfacePoints) -> "NeutralHead":
+        """The same head with other 68 points, keeping what has been worked out."""
+        head = copy(self)
+        head.spots, head.points = spots, spots.on(self.vertices)
+        return head
+
     def at(self, name: str) -> Floats:
         """The position (3,) of one of the 68 points."""
         point: Floats = self.points[row_of(name)]
@@ -53,6 +60,8 @@ class NeutralHead:
     @cached_property
     def visible(self) -> Mask:
         """Vertices that face, and are in clear sight of, more than two of 48 viewpoints."""
+        if "exposed" in self.parts:
+            return self.parts["exposed"]
         heights = np.linspace(-0.7, 1, _VIEWS)  # not from below, where the neck is open
         turns, level = np.arange(_VIEWS) * np.pi * (3 - 5**0.5), np.sqrt(1 - heights**2)
         views = np.column_stack([level * np.sin(turns), heights, level * np.cos(turns)])

@@ -12,6 +12,7 @@ from ..geometry.similarity import fit_similarity
 from ..model.fissures import SHUT
 from ..model.morphable import RIGID_PARTS, MorphableModel
 from ..registration import Registration
+from .evident import evident_expression
 from .eyeball import Eyeball
 from .openings import BLINKS, Opening
 from .skeleton import skeleton_of
@@ -182,14 +183,17 @@ def _proportion_solvers(model: MorphableModel) -> tuple[Ints, Floats, Floats]:
 
 
 def neutral_vertices(model: MorphableModel, registration: Registration) -> Floats:
-    """The registered head (v, 3) without its expression, with its detail.
+    """The registered head (v, 3) without its evident expression, with its detail and its build.
 
     Where the expression changed the gap between lids or lips, the detail there describes that
     expression too, and the scan cannot tell the true gap. The mean head's is taken instead.
     """
-    plain = model.shape(registration.identity)
+    motion = np.tensordot(
+        evident_expression(model, registration).astype(np.float32), model.expression, 1
+    )
     expressive = registration.vertices - registration.deformation
-    neutral: Floats = plain + registration.deformation
+    plain = expressive - motion
+    neutral: Floats = registration.vertices - motion
     eyeballs = eyeballs_of(model, neutral)
     for feature, opening in skeleton_of(model).openings.items():
         at = opening.vertices

@@ -9,6 +9,7 @@ from ..model.landmarks import MULTI_PIE, Landmarks
 from ..model.morphable import MorphableModel
 from ..registration import Registration
 from ..settings import Settings
+from .evident import evident_expression
 from .expressions import neutral_vertices
 from .skeleton import skeleton_of
 
@@ -61,7 +62,8 @@ def scanned_expression(
     """
     skeleton = skeleton_of(model)
     start = neutral_vertices(model, head) if from_neutral else head.vertices
-    change = other.expression - (0 if from_neutral else head.expression)
+    removed = evident_expression(model, head) if from_neutral else 0
+    change = other.expression - (head.expression - removed)
     modelled = np.tensordot(change.astype(np.float32), model.expression, 1)
     both = head.measured & other.measured & model.regions["skin"]
 

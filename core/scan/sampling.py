@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import NoFaceError
-from ..geometry.mesh import dots, lengths, unit_vectors
+from ..geometry.mesh import crosses, dots, lengths, unit_vectors
 from ..geometry.points import local_planes, voxel_means
 from ..geometry.similarity import Similarity
 from . import Scan
@@ -23,6 +23,7 @@ _CHUNK = 32_768
 _FEWEST_POINTS = 100
 _MOST_SAMPLES = 400_000
 _MOST_ON_A_TRIANGLE = 3000
+_MOST_SHEETS = 4  # of a point cloud, across a ball
 _FAR = 300.0  # times the scan's usual size
 _SLANT = np.array([3.1, 2.3, -1.7], np.float32)  # a direction that no mesh favours
 _STRAY_AREA = 12  # times the usual area of a point
@@ -97,6 +98,10 @@ class Sampler:
                 "Choose a mesh or point cloud that shows a face."
             )
 
+    @property
+    def is_cloud(self) -> bool:
+        return not self._is_mesh
+
     def overview(self, count: int) -> Floats:
         """About `count` points spread over the whole scan, in local coordinates."""
         return self.splats(count)[0]
@@ -117,10 +122,21 @@ class Sampler:
             colours = self._point_colours
             return self._points[chosen], None if colours is None else colours[chosen]
         if ball is not None:
-            return self._in_ball(count, *ball)
+            # A trial tells how much of the triangles is inside the ball and opaque.
+            draw, area = self._in_ball(*ball)
+            return draw(_PROBE / area * count / max(len(draw(_PROBE / area)[0]), _PROBE / 10))
         shares = self._capped * np.float32(count / (self.area * self._opaque_share))
         used, counts = _drawn(shares, self._lots)
         return self._shown(*self._patches(used).spread(counts))[:2]
+
+    def splats_within(
+        self, centre: Floats, radius: float, spacing: float
+    ) -> tuple[Floats, Floats | None]:
+        """As `splats` in a ball, but about `spacing` apart, however much surface there is."""
+        if not self._is_mesh:
+            return self.splats(int(_MOST_SHEETS * np.pi * (radius / spacing) ** 2), centre, radius)
+        draw, area = self._in_ball(centre.astype(np.float32), radius, spacing**-2)
+        return draw(min(spacing**-2, _MOST_SAMPLES / area))
 
     def around(self, to_scan: Similarity, spacing: Spacing) -> Samples:
         """Samples with unsigned normals, in the frame that `to_scan` starts from."""
@@ -165,7 +181,7 @@ class Sampler:
         for start in range(0, len(self._triangles), _CHUNK):
             chunk = slice(start, start + _CHUNK)
             first, second, third = self._points.take(self._triangles[chunk].T, axis=0)
-            self._areas[chunk] = lengths(np.cross(second - first, third - first)) / 2
+            self._areas[chunk] = lengths(crosses(second - first, third - first)) / 2
             self._lots[chunk] = _lots(first + second + third)
         self._capped = np.minimum(self._areas, 30 * np.quantile(self._areas, 0.9))
         return float(self._capped.sum(dtype=float))
@@ -198,18 +214,30 @@ class Sampler:
         return np.ascontiguousarray(points), colours if self.has_colour else None, opaque
 
     @cached_property
-    def _bounds(self) -> tuple[Floats, Floats]:
-        """A ball round each triangle: centres (m, 3) and radii (m,)."""
-        corners = self._points.take(self._triangles.T, axis=0)
+    def _all_bounds(self) -> Floats:
+        return self._bounds(self._triangles)
+
+    def _bounds(self, triangles: Ints) -> Floats:
+        """A ball round each triangle, as its centre and radius (m, 4)."""
+        corners = self._points.take(triangles.T, axis=0)
         centres = (corners[0] + corners[1] + corners[2]) / 3
         corners -= centres
-        return centres, np.sqrt(dots(corners, corners).max(axis=0))
+        return np.column_stack([centres, np.sqrt(dots(corners, corners).max(axis=0))])
 
-    def _in_ball(self, count: int, centre: Floats, radius: float) -> tuple[Floats, Floats | None]:
-        centres, radii = self._bounds
-        near = lengths(centres - centre) < radii + np.float32(radius)
-        small = np.flatnonzero(near & (radii < radius / 4))
-        pieces = self._patches(np.flatnonzero(near & (radii >= radius / 4))).cut_to(centre, radius)
+    def _in_ball(
+        self, centre: Floats, radius: float, most: float = 1e30
+    ) -> tuple[Callable[[float], tuple[Floats, Floats | None]], float]:
+        """A way to sample a ball at densities up to `most`, and the area that reaches it."""
+        # Most triangles of a dense mesh draw no sample, wherever they lie.
+        rows = np.flatnonzero(self._lots < self._areas * np.float32(most))
+        if len(rows) < len(self._lots) / 8:
+            bounds = self._bounds(self._triangles.take(rows, axis=0))
+        else:
+            bounds = self._all_bounds.take(rows, axis=0)
+        radii = bounds[:, 3]
+        near = lengths(bounds[:, :3] - centre) < radii + np.float32(radius)
+        small = rows[near & (radii < radius / 4)]
+        pieces = self._patches(rows[near & (radii >= radius / 4)]).cut_to(centre, radius)
         areas, lots = self._areas.take(small), self._lots.take(small)
         piece_areas, piece_lots = pieces.areas(), _lots(pieces.values[..., :3].sum(axis=1))
 
@@ -223,9 +251,7 @@ class Sampler:
             inside = _within(values[:, :3], centre, radius)
             return self._shown(rows[inside], values.compress(inside, axis=0))[:2]
 
-        # A trial tells how much of these triangles is inside the ball and opaque.
-        density = _PROBE / max(float(areas.sum() + piece_areas.sum()), 1e-20)
-        return draw(density * count / max(len(draw(density)[0]), _PROBE / 10))
+        return draw, max(float(np.maximum(areas, 1 / most).sum() + piece_areas.sum()), 1e-20)
 
     def _from_triangles(self, vertex_gaps: Floats) -> Samples:
         first, second, third = (vertex_gaps.take(corner) for corner in self._triangles.T)
@@ -235,7 +261,7 @@ class Sampler:
         used, counts = _drawn(shares, self._lots)
         patches = self._patches(used)
         first, second, third = patches.values[..., :3].transpose(1, 0, 2)
-        normals = unit_vectors(np.cross(second - first, third - first))
+        normals = unit_vectors(crosses(second - first, third - first))
         points, colours, opaque = self._shown(*patches.spread(counts))
         owners = np.repeat(np.arange(len(used)), counts)[opaque]
         return Samples(points, normals.take(owners, axis=0), cells[used[owners]], colours=colours)
@@ -271,7 +297,7 @@ def _in_principal_frame(points: Floats) -> tuple[Similarity, Floats]:
     size = float(np.sqrt(max(variances.sum(), 1e-6)))
     along = bulk @ axes[:, 1:] - centre @ axes[:, 1:]
     axes[:, 1:] *= np.where(np.einsum("nd,nd,nd->d", along, along, along) < 0, -1, 1)
-    axes[:, 0] = np.cross(axes[:, 1], axes[:, 2])
+    axes[:, 0] = crosses(axes[:, 1], axes[:, 2])
     spokes -= centre
     local = (spokes @ (axes / size)).astype(np.float32)
     return Similarity(axes, unit * size, middle + unit * centre), local

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Mask
 from ..errors import NoFaceError
-from ..geometry.mesh import dots, unit_vectors
+from ..geometry.mesh import crosses, dots, unit_vectors
 from ..geometry.points import quick_tree
 from ..geometry.raster import foremost
 from ..geometry.similarity import Similarity
@@ -43,6 +43,10 @@ class Target(Samples):
     def tree(self) -> cKDTree:
         return quick_tree(self.points)
 
+    def only(self, kept: Mask) -> "Target":
+        """All of it if too little would be left."""
+        return replace(self, **vars(self[kept])) if kept.sum() >= _FEWEST_SAMPLES else self
+
 
 def prepare_target(sampler: Sampler, to_scan: Similarity) -> Target:
     """Sample the head that `to_scan` points at, whatever the scan's winding and inner surfaces."""
@@ -52,19 +56,6 @@ def prepare_target(sampler: Sampler, to_scan: Similarity) -> Target:
             "The scan has no surface where the face should be. "
             "Check that the landmarks lie on this scan, or register it afresh."
         )
-    return Target(samples.points, samples.normals, samples.areas, to_scan, colours=samples.colours)
-
-
-def glimpse(sampler: Sampler, to_scan: Similarity) -> Target | None:
-    """Sparse samples round a supposed face, with unsigned normals; None if there are hardly any."""
-
-    def spacing(points: Floats) -> Floats:
-        spokes = points - _FACE_CENTRE
-        return np.where(dots(spokes, spokes) < 115**2, np.float32(3), np.float32(np.inf))
-
-    samples = sampler.around(to_scan, spacing)
-    if len(samples) < _FEWEST_SAMPLES:
-        return None
     return Target(samples.points, samples.normals, samples.areas, to_scan, colours=samples.colours)
 
 
@@ -96,8 +87,8 @@ def _outer_surface(samples: Samples) -> Samples:
 
 def _in_sight(points: Floats, normals: Floats, view: Floats) -> Mask:
     """Whether each point lies on the same sheet of surface as the nearest one in its pixel."""
-    right = unit_vectors(np.cross(view, np.array([0, 1, 0.01], np.float32)))
-    column, row, depth = np.array([right, np.cross(view, right), view]) @ points.T
+    right = unit_vectors(crosses(view, np.array([0, 1, 0.01], np.float32)))
+    column, row, depth = np.array([right, crosses(view, right), view]) @ points.T
     column, row = (np.clip(a / _PIXEL + _PIXELS / 2, 0, _PIXELS - 1) for a in (column, row))
     pixel = row.astype(np.intp) * _PIXELS + column.astype(np.intp)
     front = foremost(pixel, depth, _PIXELS**2).take(pixel)

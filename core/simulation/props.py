@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats
+from ..arrays import Floats, fade
 from ..geometry.mesh import unit_vectors
 from ..model.landmarks import MULTI_PIE_NAMES
 from ..model.morphable import MorphableModel
@@ -29,6 +29,20 @@ def hair_growth(model: MorphableModel) -> Floats:
         depth = cKDTree(bare).query(model.mean[scalp], distance_upper_bound=_HAIRLINE_MM)[0]
         fade = np.sin(np.minimum(depth / _HAIRLINE_MM, 1) * np.pi / 2)
         growth[scalp] = fade[:, None] * unit_vectors(model.mean[scalp])
+    return growth
+
+
+def beard_growth(model: MorphableModel, points: Floats) -> Floats:
+    """How each vertex (v, 3) moves under one millimetre of full beard and moustache."""
+    x, y, z = model.mean.T
+    nose, chin = _at(points, "nose_base_middle"), _at(points, "chin")
+    cheek_line = nose[1] - 3 + np.maximum(np.abs(x) - 35, 0) * 0.7
+    from_lips = np.linalg.norm(
+        (model.mean - _at(points, "lip_lower_middle")) / [1.9, 1, 9] - [0, 8, 0], axis=1
+    )
+    cover = fade(y - cheek_line, -10, 0) * fade(z, 35, 10) * fade(y - chin[1], -10, -30)
+    cover *= fade(from_lips, 19, 11) * model.regions["exposed"]
+    growth: Floats = cover[:, None] * unit_vectors(model.mean - [0, -45, 25])
     return growth
 
 

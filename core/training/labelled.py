@@ -7,7 +7,6 @@ import numpy as np
 from ..arrays import Floats
 from ..detection.localiser import Example, Localiser
 from ..detection.range_map import range_map
-from ..detection.regression import Regressor
 from ..errors import HeadfitError
 from ..geometry.mesh import lengths
 from ..landmarks.marking import distinct_names, listed
@@ -20,16 +19,20 @@ _MISLABELLED_MM = 22.0  # from the point's usual place; more than any expression
 class TrainingSet:
     """Collects labelled scans one at a time, keeping only what training needs of each.
 
-    The paper's shape model needs many points to hold a few in place, so `regressor` adds its own.
+    The paper's shape model needs many points to hold a few in place, so detected ones are added.
     """
 
-    def __init__(self, regressor: Regressor) -> None:
-        self._regressor = regressor
+    def __init__(self) -> None:
         self._names: tuple[str, ...] = ()
         self._examples: dict[str, Example] = {}
 
-    def add(self, label: str, target: Target, names: Sequence[str], points: Floats) -> None:
-        """`points` (n, 3) are in the scan's coordinates. Every scan must have the first one's."""
+    def add(
+        self, label: str, target: Target, detected: Floats, names: Sequence[str], points: Floats
+    ) -> None:
+        """`points` (n, 3) are in the scan's coordinates. Every scan must have the first one's.
+
+        `detected` (68, 3) are in the target's frame.
+        """
         given = distinct_names(names)
         if missing := listed(given, ~np.isfinite(points.sum(axis=1))):
             raise HeadfitError(f"Some points are missing or off the surface: {missing}.")
@@ -40,8 +43,7 @@ class TrainingSet:
                 f"Its points are not those of the first scan: {', '.join(sorted(odd)[:5])}."
             )
         ordered = points[[rows[name.casefold()] for name in self._names]]
-        guides = self._regressor.locate(target).points[INNER]
-        everything = np.vstack([target.to_scan.inverse().apply(ordered), guides])
+        everything = np.vstack([target.to_scan.inverse().apply(ordered), detected[INNER]])
         self._examples[label] = Example.of(range_map(target), everything)
 
     def __len__(self) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..archive import ArchiveFormat
 
 MODEL_FORMAT = ArchiveFormat(
-    kind="model", version=1, max_bytes=2_000_000_000, remedy="Add the model again from its source."
+    kind="model", version=2, max_bytes=2_000_000_000, remedy="Add the model again from its source."
 )
 
 

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from ...core.arrays import Floats
 from ...core.geometry.surface_points import SurfacePoints
-from ...core.model.assembly import check_model, check_size
+from ...core.model.assembly import check_model, check_size, with_current_landmarks
 from ...core.model.landmarks import LandmarkSet
 from ...core.model.morphable import REGIONS, MorphableModel
 from ..archive import Arrays
@@ -81,7 +81,7 @@ def read_model(path: Path, name: str) -> MorphableModel:
             },
         )
         check_model(model)
-        return model
+        return with_current_landmarks(model) if header["version"] == 1 else model
 
 
 def refined(basis: Floats, refinement: csr_array) -> Floats:

@@ -7,6 +7,7 @@ from ...core.arrays import Floats
 from ...core.model.morphable import MorphableModel
 from ...core.rig.binding import Binding
 from ...core.rig.carry import carry_expressions
+from ...core.rig.evident import evident_expression
 from ...core.rig.expressions import ShapeKeys, adapt_expressions, has_blend_shapes, plainly_shown
 from ...core.scan import Scan
 from ...library.registrars import load_registrar
@@ -61,11 +62,15 @@ def shows_expression(head: bpy.types.Object) -> bool:
     return bool(plainly_shown(results.model_of(head), shown_expression(head)).max(initial=0) > 0.4)
 
 
-def neutralise(head: bpy.types.Object) -> None:
+def neutralise(head: bpy.types.Object) -> bool:
+    """Returns whether the scan showed an expression. If not, the head is left alone."""
+    if not evident_expression(results.model_of(head), results.registration_of(head)).any():
+        return False
     shape_state(head).neutral = True
     apply_sliders(head)
     if has_expressions(head):
         add_expressions(head)
+    return True
 
 
 def _keys_for(model: MorphableModel, shape: Floats, shown: Floats) -> ShapeKeys:

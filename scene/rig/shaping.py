@@ -1,5 +1,6 @@
 """A head's sliders and its neutral shape. The mesh moves by differences, so sculpting stays."""
 
+import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -9,11 +10,14 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import HeadfitError
 from ...core.geometry.similarity import Similarity
+from ...core.history import History, is_astray
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
 from ...core.rig.expressions import neutral_vertices
 from ...core.rig.shaping import random_head, reshaped, scanned_expression
+from ...core.tracking import register_from
 from ...library.models import load_model
+from ...workflows.notices import HeadfitWarning
 from .. import heads, meshes, results
 from ..properties import model_name
 from . import shape_keys
@@ -101,14 +105,31 @@ def check_same_model(head: bpy.types.Object, other: bpy.types.Object) -> None:
         )
 
 
-def scanned_key(head: bpy.types.Object, other: bpy.types.Object) -> Floats:
+def scanned_key(
+    context: bpy.types.Context, head: bpy.types.Object, other: bpy.types.Object
+) -> Floats:
     """The shape (v, 3), in `head`'s coordinates, that gives it `other`'s expression."""
     check_same_model(head, other)
     shape_keys.check_can_add(head)
-    pair = results.registration_of(head), results.registration_of(other)
+    pair = results.registration_of(head), _from_baseline(context, head, other)
     neutral = shape_state(head).neutral
     offsets = scanned_expression(results.model_of(head), *pair, from_neutral=neutral)
     return heads.local_vertices(head) + offsets @ to_local(head)
+
+
+def _from_baseline(
+    context: bpy.types.Context, head: bpy.types.Object, other: bpy.types.Object
+) -> Registration:
+    """The scan of `other` registered from `head`, or its own fit if that cannot be."""
+    baseline, own = results.registration_of(head), results.registration_of(other)
+    source = results.find_source(other)
+    if source is None or not baseline.measured.any():
+        return own
+    scan = source.read(context, colour=not own.settings.ignore_colour)
+    fit = register_from(results.registrar_of(head), History(baseline), scan, own.settings, own.pins)
+    if fit.doubts:
+        warnings.warn(f"{other.name}: {fit.message}", HeadfitWarning, stacklevel=2)
+    return own if is_astray(fit) else fit
 
 
 def add_random_head(context: bpy.types.Context, seed: int) -> bpy.types.Object:

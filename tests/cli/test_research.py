@@ -6,7 +6,7 @@ from unittest.mock import ANY
 import numpy as np
 import pytest
 import trimesh
-from harness.registrations import cohort, exact_head, write_results
+from harness.registrations import advanced_jaws, cohort, exact_head, with_unfollowed, write_results
 
 from headfit.cli.main import main
 from headfit.core.doubts import Doubt
@@ -117,6 +117,38 @@ def test_maps_as_files(run, results, tmp_path):
     assert mesh.visual.kind == "vertex"
     assert "distance: 0.00" in run("map", head, "--scan", "m.ply")
     assert "is an input" in run("map", head, "--scan", "m.ply", "-o", "m.ply", status=1)
+
+
+def test_change_is_aligned_as_asked_and_written_with_vectors_and_zones(run, tmp_path):
+    jaws, ears = advanced_jaws(MODEL), MODEL.regions["ears"]
+    after = with_unfollowed(exact_head(MODEL, deformation=jaws), ears)
+    write_results(tmp_path, {"a": after, "b": exact_head(MODEL)})
+    moved = np.flatnonzero(MODEL.regions["face"] & (jaws[:, 2] == 6))
+    np.savetxt("jaws.txt", moved, "%d", header="vertex", comments="")
+    pair = "map", "a.fit.npz", "--to", "b.fit.npz", "--unit", "mm"
+
+    def advance(*options):
+        run(*pair, "-o", "m.csv", "--all-vertices", *options)
+        return np.genfromtxt("m.csv", delimiter=",", names=True)["forward_mm"][moved].mean()
+
+    for align in "unchanged", "none", "forehead,scalp":
+        assert advance("--align", align) == pytest.approx(6, abs=0.1)
+    for align in "jaws.txt", ",".join(map(str, moved[::20])):
+        assert advance("--align", align) == pytest.approx(0, abs=0.1)
+    header, *rows = table("m.csv")
+    assert header[:2] == ["vertex", "distance_mm"]
+    assert (np.array(rows, float)[:, header.index("coverage")] == 2 * after.measured + ears).all()
+
+    assert "most of: forehead" in run(*pair, "--zones", "z.csv", "--show", "forward", "-o", "m.ply")
+    chin = dict(
+        zip(table("z.csv")[0], next(r for r in table("z.csv") if r[0] == "chin"), strict=True)
+    )
+    assert float(chin["mean_forward_mm"]) == pytest.approx(6, abs=0.1)
+    red, _, blue, _ = trimesh.load("m.ply", process=False).visual.vertex_colors[moved].mean(axis=0)
+    assert red > 1.5 * blue
+    assert "not a list of vertex numbers" in run(*pair, "--align", "z.csv", status=1)
+    assert "is an input" in run(*pair, "--align", "jaws.txt", "--zones", "jaws.txt", status=1)
+    assert "use --to" in run("map", "a.fit.npz", "--asymmetry", "--align", "none", status=1)
 
 
 def test_a_study_is_the_same_as_tps_and_csv_and_keeps_real_sizes(run, results, tmp_path):

@@ -44,7 +44,7 @@ def test_a_mesh_in_any_pose_unit_and_winding_becomes_a_model():
 
 def test_a_mesh_without_a_face_is_refused():
     raw = with_keys(["jawOpen"])
-    with pytest.raises(HeadfitError, match="No human face"):
+    with pytest.raises(HeadfitError, match="No face was found"):
         adopt(
             replace(raw, mean=raw.mean * [1, 1, 0]), "flat", load_registrar(), in_millimetres=False
         )

@@ -6,7 +6,7 @@ from headfit.core.geometry.similarity import Similarity
 from headfit.core.scan import Scan
 from headfit.core.scan.colour import Colour, Material, joined
 from headfit.core.scan.sampling import Sampler
-from headfit.core.scan.target import glimpse, prepare_target
+from headfit.core.scan.target import prepare_target
 
 SQUARE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], float)
 HALVES = np.array([[0, 1, 2], [2, 3, 0]])
@@ -129,10 +129,9 @@ def test_a_point_cloud_keeps_its_colours_and_loses_its_clear_points():
 @pytest.mark.parametrize(
     "scan", [Scan(SQUARE, HALVES, colour=SQUARE), Scan(cloud(), colour=cloud())]
 )
-@pytest.mark.parametrize("prepare", [prepare_target, glimpse])
-def test_the_target_has_the_colours(scan, prepare):
+def test_the_target_has_the_colours(scan):
     to_scan = Similarity(np.eye(3), 0.01, np.array([0.5, 0.5, -0.75]))
-    target = prepare(Sampler(scan), to_scan)
+    target = prepare_target(Sampler(scan), to_scan)
     assert np.allclose(target.colours, to_scan.apply(target.points), atol=0.003)
 
 

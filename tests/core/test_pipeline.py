@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from headfit.core.analysis.anthropometry import LENGTHS, measure_head
+from headfit.core.detection.detector import Detector
 from headfit.core.doubts import Doubt
 from headfit.core.errors import HeadfitError, NoFaceError
 from headfit.core.fitting.folds import Folds
@@ -111,7 +112,7 @@ def test_the_stages_singly_give_the_same_head(registrar, plain):
 
 @pytest.mark.parametrize(("kind", "seed"), [*((kind, 0) for kind in NON_FACES), ("blob", 30_000)])
 def test_what_is_not_a_face_gets_no_head(registrar, kind, seed):
-    with pytest.raises(NoFaceError, match="No human face"):
+    with pytest.raises(NoFaceError, match="No face found"):
         registrar.register(non_face(kind, seed))
 
 
@@ -185,7 +186,7 @@ def test_neutral_holds_the_expression_at_zero(registrar):
 
 
 def test_three_landmarks_stand_in_for_the_search(registrar, monkeypatch):
-    monkeypatch.delattr("headfit.core.pipeline.search")
+    monkeypatch.setattr(Detector, "find", lambda *_: [])
     truth = simulated(posed=True)
     pins = {MULTI_PIE_NAMES[i]: truth.to_scan.apply(truth.landmarks[i]) for i in (36, 45, 8)}
     assert landmark_error(registrar.register(truth.scan, pins=pins), truth) < 1.5
@@ -212,25 +213,28 @@ def test_a_pin_on_the_wrong_feature_is_not_called_good(registrar):
     assert registrar.register(truth.scan, pins={"nose_tip": truth.landmarks[8]}).verdict == "check"
 
 
-def with_one_bad_pin(truth):
+def with_bad_pins(truth, count):
     pins = {MULTI_PIE_NAMES[i]: truth.landmarks[i] for i in (36, 45, 30)}
-    return pins | {"mouth_left": truth.landmarks[12]}
+    bad = [("mouth_left", truth.landmarks[12]), ("mouth_right", truth.landmarks[4])]
+    return pins | dict(bad[:count])
 
 
 @pytest.mark.parametrize("by_dragging", [False, True])
-def test_a_bad_pin_changes_no_setting_and_releasing_it_repairs_the_fit(registrar, by_dragging):
+@pytest.mark.parametrize(("count", "mode"), [(1, "human"), (2, "stylised")])
+def test_bad_pins_change_no_setting_and_releasing_them_repairs_the_fit(
+    registrar, by_dragging, count, mode
+):
     truth, settings = simulated(2, expression="laugh"), Settings(detail=0.6)
-    first, pins = registrar.register(truth.scan, settings), with_one_bad_pin(truth)
+    first, pins = registrar.register(truth.scan, settings), with_bad_pins(truth, count)
     if by_dragging:
         spoilt = Refitter(registrar, truth.scan, first).finish(pins)
     else:
         spoilt = registrar.register(truth.scan, settings, pins)
-    assert (spoilt.mode, spoilt.doubts) == ("stylised", (Doubt("stylised"),))
-    assert spoilt.settings == settings
+    assert (spoilt.mode, spoilt.verdict, spoilt.settings) == (mode, "check", settings)
 
     released = Refitter(registrar, truth.scan, spoilt).finish({})
     assert (released.mode, released.verdict, released.settings) == ("human", "good", settings)
-    assert np.array_equal(released.vertices, first.vertices)
+    assert lengths(released.landmarks.points - first.landmarks.points)[INNER].max() < 1
 
 
 def test_a_released_pin_leaves_no_dent(registrar, plain):

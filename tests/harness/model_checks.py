@@ -23,7 +23,10 @@ def check_anatomy(model):
     assert [len(sets[key].names) for key in (MULTI_PIE, PAPER, ANTHROPOMETRIC)] == [68, 60, 35]
     assert len(at) == len(names)
     origin = (at["eye_left_outer"] + at["eye_right_outer"]) / 2
-    np.testing.assert_allclose(origin, [0, 0, 70], atol=0.01)
+    assert abs(origin[0]) < 0.06  # each corner is found on a grid of 0.1 mm
+    assert abs(origin[1]) < 0.01
+    assert abs(origin[2] - 70) < 1.5  # the frame is set before the corners are moved
+    assert np.array_equal(at["nose_tip"], at["prn"])
     for name in (name for name in names if "left" in name):
         assert at[name][0] > 0
         assert np.abs(at[name] * [-1, 1, 1] - at[name.replace("left", "right")]).max() < 2, name

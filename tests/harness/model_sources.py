@@ -9,8 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 
 from headfit.core.model.landmarks import MULTI_PIE
-from headfit.formats.landmark_models_file import read_landmark_models
-from headfit.library import landmark_models
 from headfit.library.downloads import Download, RemoteFile
 from headfit.library.models import load_model
 
@@ -26,11 +24,8 @@ _GNM_GROUPS = {
 
 
 def use_empty_home(monkeypatch, folder):
-    """Also skips the training of landmark models, which has tests of its own."""
     monkeypatch.setenv("HEADFIT_HOME", str(folder))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    shipped = read_landmark_models(landmark_models.SHIPPED)
-    monkeypatch.setattr(landmark_models, "train_landmark_models", lambda *_: shipped)
 
 
 def gnm_arrays():

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from headfit.core.arrays import fade
 from headfit.core.geometry.similarity import Similarity
-from headfit.core.model.landmarks import MULTI_PIE, Landmarks
+from headfit.core.model.landmarks import MULTI_PIE, OUTER_EYE_CORNERS, Landmarks
 from headfit.core.registration import Registration
 from headfit.core.settings import Settings
 from headfit.formats.registration_file import write_registration
@@ -48,6 +49,19 @@ def exact_head(model, identity=None, *, expression=None, deformation=0, unit=Non
         surface_error=0.0,
     )
     return replace(head, **fields)
+
+
+def with_unfollowed(head, part):
+    """`head`, with its scan 5 mm over the vertices in `part` (v,)."""
+    residuals = np.where(part, 5.0, np.where(head.measured, 0, np.nan))
+    return replace(head, measured=head.measured & ~part, residuals=residuals)
+
+
+def advanced_jaws(model):
+    """The motion (v, 3) that takes all of the face below the orbits 6 mm forward."""
+    _, up, forward = model.mean.T
+    eyes = model.multi_pie.on(model.mean)[OUTER_EYE_CORNERS, 1].mean()
+    return np.outer(fade(up, eyes - 35, eyes - 14) * fade(forward, 10, -30), [0, 0, 6.0])
 
 
 def cohort(model, people, takes=1, **fields):

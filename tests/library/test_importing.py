@@ -28,7 +28,7 @@ SMALL = {"f": np.arange(6, dtype=">u4").reshape(2, 3), "x": np.asfortranarray(np
 
 def landmark_errors(model):
     starter = load_model()
-    own, known = (each.spots(MULTI_PIE_NAMES).on(each.mean) for each in (model, starter))
+    own, known = (each.spots(MULTI_PIE_NAMES).on(starter.mean) for each in (model, starter))
     return np.linalg.norm(own - known, axis=1)
 
 
@@ -52,7 +52,8 @@ def test_gnm_with_its_landmark_file(tmp_path):
     for name, content in gnm_files().items():
         (tmp_path / name).write_bytes(content)
     model, starter = import_model(tmp_path / "gnm_head.npz", "gnm"), load_model()
-    np.testing.assert_allclose(model.mean, starter.mean, atol=0.02)
+    corners = starter.spots(("eye_left_outer", "eye_right_outer")).on(starter.mean).mean(axis=0)
+    np.testing.assert_allclose(model.mean, starter.mean - corners + [0, 0, 70], atol=0.02)
     np.testing.assert_allclose(model.identity, starter.identity[:4], atol=1e-4)
     assert model.expression_names == ("lower_face_region_000",) and model.signed_expressions
     assert landmark_errors(model).max() < 0.03

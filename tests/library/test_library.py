@@ -81,7 +81,7 @@ def test_arrays_that_disagree_are_refused(small, field, spoil, cause):
 def test_removing_leaves_nothing_behind_and_spares_the_starter(small, home, tmp_path):
     shared_file = install_model(small, "first").rename(tmp_path / "from a friend.model.npz")
     add_model(shared_file, "own", lambda *_: None)
-    assert len(list(home.rglob("*.npz"))) == 2  # with its landmark models
+    assert len(list(home.rglob("*.npz"))) == 1
     remove_model("own")
     assert not list(home.rglob("*.npz"))
     with pytest.raises(HeadfitError, match="cannot be removed"):

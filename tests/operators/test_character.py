@@ -82,6 +82,14 @@ def test_neutralizing_opens_shut_eyes_and_the_keys_follow(bpy, model):
     assert eye_showing(model, bpy.data.objects["scan.head"]) < 15
 
 
+def test_neutralizing_leaves_a_jutting_jaw_alone(bpy, model, capfd):
+    _, head = add_exact_head(model, expression=expression(model, jawForward=0.9, mouthPucker=0.2))
+    before = current_shape(head)
+    bpy.ops.headfit.neutralize()
+    assert (current_shape(head) == before).all()
+    assert "no clear expression" in capfd.readouterr().out
+
+
 def test_one_edited_head_stops_all_before_any_change(bpy, model):
     (_, good), (_, edited) = add_exact_head(model, 0, "a"), add_exact_head(model, 1, "b")
     edited.data.vertices.add(1)

@@ -40,7 +40,7 @@ def test_a_pin_holds_pulls_its_neighbours_and_outlasts_a_new_registration(bpy):
     assert world_landmarks(bpy.data.objects["scan.head"]) == pytest.approx(before)
 
 
-def test_releasing_a_bad_pin_among_four_restores_the_head_and_its_settings(bpy):
+def test_releasing_bad_pins_restores_the_head_and_its_settings(bpy):
     add_person()
     bpy.ops.headfit.register_head()
     head = bpy.context.active_object
@@ -48,6 +48,7 @@ def test_releasing_a_bad_pin_among_four_restores_the_head_and_its_settings(bpy):
     for name, row in ("eye_right_outer", 36), ("eye_left_outer", 45), ("nose_tip", 30):
         bpy.ops.headfit.pin_landmark(name=name, location=before[row])
     bpy.ops.headfit.pin_landmark(name="mouth_left", location=before[12])
+    bpy.ops.headfit.pin_landmark(name="mouth_right", location=before[4])
     assert results.registration_of(head).mode == "stylised"
     assert results.registration_of(head).settings == settings
     bpy.ops.headfit.clear_pins()

@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from harness.registrations import advanced_jaws, exact_head, with_unfollowed
 from harness.scenes import add_exact_head, select, world_vertices
 
 from headfit.library.models import load_model
-from headfit.scene import meshes, research, results
+from headfit.scene import distance_maps, meshes, research, results
+from headfit.scene.heads import HEAD_TO_LOCAL, create_head
 from headfit.workflows.research.analyses import asymmetry_map, compare
 
 MODEL = load_model()
@@ -60,6 +62,46 @@ def test_a_map_lies_on_its_head_replaces_the_last_and_undoes(bpy, heads):
     bpy.ops.headfit.map_scan("EXEC_DEFAULT", True)
     bpy.ops.ed.undo()
     assert sorted(bpy.data.objects.keys()) == sorted(bpy.data.meshes.keys()) == before
+
+
+def test_change_is_aligned_as_the_sidebar_says(bpy, tmp_path):
+    jaws, ears = advanced_jaws(MODEL), MODEL.regions["ears"]
+    moved = np.flatnonzero(MODEL.regions["face"] & (jaws[:, 2] == 6))
+    plain = exact_head(MODEL, unit="m", to_scan=HEAD_TO_LOCAL)
+    operated = with_unfollowed(replace(plain, vertices=plain.vertices + np.float32(jaws)), ears)
+    before, after = (create_head(bpy.context, "h", MODEL, fit) for fit in (plain, operated))
+    meshes.set_group(after, "jaws", moved)
+    before.location.y += 0.002
+    bpy.context.view_layer.update()
+    select(before, after)
+    chosen = research.choices(bpy.context)
+
+    def mapped(name, field="value", dtype=np.float32, width=1):
+        bpy.ops.headfit.map_heads()
+        layer = distance_maps.find_maps(bpy.context)[0].data.attributes[name]
+        values = np.empty(width * len(layer.data), dtype)
+        layer.data.foreach_get(field, values)
+        return values.reshape(-1, width).squeeze()
+
+    chosen.align = "group"
+    with pytest.raises(RuntimeError, match="no vertex group"):
+        bpy.ops.headfit.map_heads()
+    chosen.align_group, chosen.show = "jaws", "forward"
+    for chosen.align, advance in (
+        ("group", 0),
+        ("none", 8),
+        ("forehead-orbits", 6),
+        ("unchanged", 6),
+    ):
+        assert mapped("forward")[moved].mean() == pytest.approx(advance, abs=0.1)
+    arrows = mapped("displacement", "vector", width=3)[moved]
+    assert arrows.mean(axis=0) == pytest.approx([0, -0.006, 0], abs=1e-4)
+    assert (mapped("coverage", dtype=np.int32)[ears] == 1).all()
+    summary = distance_maps.summary(bpy.context)
+    assert "forehead" in summary.notes[0]
+    bpy.ops.headfit.export_zones(filepath=str(tmp_path / "z.csv"))
+    chin = next(row for row in (tmp_path / "z.csv").read_text().split() if row.startswith("chin"))
+    assert dict(summary.rows)["Chin"].startswith(f"{float(chin.split(',')[1]) / 1000:+.1f} cm³")
 
 
 def test_gallery(bpy, heads, tmp_path):

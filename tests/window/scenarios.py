@@ -185,6 +185,30 @@ def exporting_through_the_file_browser(window):
         assert os.listdir(folder) == ["scan.head.ply"]
 
 
+def a_change_shows_with_its_legend_and_zones(window):
+    from harness.registrations import advanced_jaws, exact_head, with_unfollowed
+    from harness.scenes import select
+
+    from headfit.library.models import load_model
+    from headfit.scene import research
+    from headfit.scene.heads import HEAD_TO_LOCAL, create_head
+
+    model, placed = load_model(), {"unit": "m", "to_scan": HEAD_TO_LOCAL}
+    after = exact_head(model, deformation=advanced_jaws(model), **placed)
+    fits = exact_head(model, **placed), with_unfollowed(after, model.regions["scalp"])
+    select(*(create_head(bpy.context, "head", model, fit) for fit in fits))
+    window.open_panels("HEADFIT_PT_research", "HEADFIT_PT_compare")
+    yield from window.open_sidebar()
+    yield from window.look_at((0, 0, 0), 0.6)
+    chosen = research.choices(bpy.context)
+    chosen.align, chosen.align_group, chosen.show = "group", "ears", "aligned-on"
+    with window.in_viewport():
+        bpy.ops.headfit.map_heads()
+    yield from window.screenshot(picture("change"))
+    with window.in_viewport():
+        bpy.ops.headfit.clear_map()
+
+
 def every_panel_draws(window):
     from harness.scenes import add_exact_head, select
 
@@ -207,5 +231,6 @@ if __name__ == "__main__":
         esc_keeps_the_finished_heads,
         a_batch_leaves_blender_free,
         exporting_through_the_file_browser,
+        a_change_shows_with_its_legend_and_zones,
         every_panel_draws,
     )

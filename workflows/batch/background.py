@@ -73,6 +73,8 @@ def _arguments(scans: Path, folder: Path, options: Options) -> list[str]:
         **vars(options.settings),
         "model": options.model,
         "landmarks": options.landmarks,
+        "baseline": options.baseline,
+        "sequence": options.sequence,
         "jobs": options.jobs,
         "scheduler": options.scheduler,
         "force": options.force,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...core.history import History
 from ...core.settings import Settings
 from ...formats.landmarks.point_file import PointFile
 from ...formats.meshes import ScanFile
@@ -19,6 +20,7 @@ class Job:
     name: the result's name, by which the outcome finds its way back.
     recipe, method: with the scan, these decide the fit. The recipe is a digest of all the choices.
     corrections: points that a user pinned on the version of the scan with `corrected_digest`.
+    history: the person's earlier heads, which the fit starts from.
     kept_fit: a stored registration to write further files for, in place of a new fit.
     """
 
@@ -34,6 +36,7 @@ class Job:
     given: PointFile | None = None
     corrections: Mapping[str, list[float]] = field(default_factory=dict)
     corrected_digest: str = ""
+    history: History = field(default_factory=History)
     kept_fit: bytes | None = None
 
     def file(self) -> ScanFile:

@@ -61,6 +61,8 @@ class Options:
     """The choices of one batch.
 
     landmarks: given points, as one file or as a folder with a file for each scan.
+    baseline: the .fit.npz of an earlier head of the person whom all the scans show.
+    sequence: the scans, in natural order, are one person over time.
     force: fit again even what is up to date, and replace results that were edited by hand.
     jobs: worker processes of one thread each; by default, one for each core.
     scheduler: the address of a Dask scheduler to run on instead.
@@ -70,6 +72,8 @@ class Options:
     settings: Settings = field(default_factory=Settings)
     outputs: Outputs = field(default_factory=Outputs)
     landmarks: Path | None = None
+    baseline: Path | None = None
+    sequence: bool = False
     force: bool = False
     jobs: int | None = None
     scheduler: str | None = None
@@ -77,3 +81,12 @@ class Options:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise HeadfitError(f"Cannot run {self.jobs} jobs. Use 1 or more.")
+        if self.sequence and self.scheduler:
+            raise HeadfitError(
+                "Each frame of a sequence waits for the last, so a cluster cannot share them. "
+                "Leave out the scheduler, or use a baseline without a sequence."
+            )
+        if self.sequence and not self.outputs.head:
+            raise HeadfitError(
+                "Each frame of a sequence needs the last one's head. Keep the heads."
+            )

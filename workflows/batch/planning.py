@@ -7,6 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from ...core.errors import HeadfitError
+from ...core.history import History, check_baseline
 from ...core.registration import METHOD
 from ...core.settings import Settings
 from ...formats.landmarks.files import read_points
@@ -33,36 +34,46 @@ class Task:
 
 
 class Planner:
-    """Turns tasks into jobs, and their outcomes into results."""
+    """Turns tasks into jobs, and their outcomes into results.
+
+    history: what a scan starts from unless `prepare` is told otherwise: the baseline, if any.
+    """
 
     def __init__(self, options: Options) -> None:
         self._options, self._colour = options, not options.settings.ignore_colour
         self._model_hash = read_model_header(existing_path(options.model)).content_hash
+        self.history = History(
+            read_registration(Path(options.baseline)) if options.baseline else None
+        )
+        if self.history.baseline:
+            check_baseline(self.history.baseline, options.model, self._model_hash)
         for name in options.outputs.sets:
             versioned_set(name, options.model)
         self._sets = cache(partial(remaining_sets, model_name=options.model))
         self._stamps: dict[Task, list[int]] = {}
         self._were_accepted: set[Task] = set()
 
-    def prepare(self, task: Task) -> Job | Report:
+    def prepare(self, task: Task, history: History | None = None) -> Job | Report:
         """The work that is left, or the report if there is none."""
         earlier = read_report(task.files.report)
+        if earlier and self._is_baseline(task):
+            return earlier
         # Before reading, so that a later edit is noticed.
         self._stamps[task] = stamp(task.scan, colour=self._colour)
         failure: Failure = "given_points"
         try:
             given = _read_given(task)
             failure = "refused" if self._stamps[task] else "unreadable"
-            return self._prepared(task, earlier, given)
+            return self._prepared(task, earlier, given, history or self.history)
         except HeadfitError as error:
             mishap = Outcome.mishap(failure, str(error))
         return mishap.report if earlier and earlier.files else self.finish(task, mishap)
 
     def _prepared(
-        self, task: Task, earlier: Report | None, given: PointFile | None
+        self, task: Task, earlier: Report | None, given: PointFile | None, history: History
     ) -> Job | Report:
         options = self._options
-        recipe, outputs = self._recipe(given), options.outputs.including(earlier)
+        recipe, outputs = self._recipe(given, history), options.outputs.including(earlier)
         sets, kept_fit = self._sets(outputs.sets), None
         stale = earlier and any(
             earlier.sets.get(n, s.version) != s.version for n, s in sets.items()
@@ -92,6 +103,7 @@ class Planner:
             given=given,
             corrections=earlier.corrections if earlier else {},
             corrected_digest=earlier.corrected_sha256 if earlier else "",
+            history=history,
             kept_fit=kept_fit,
         )
 
@@ -118,6 +130,8 @@ class Planner:
 
     def notes(self, task: Task, report: Report) -> list[str]:
         """What the user should know about this run's treatment of the task's earlier result."""
+        if self._is_baseline(task):
+            return ["This is the baseline, so it was left as it is."]
         if task in self._were_accepted:
             return ["This replaces a fit that was accepted, so look at it again."]
         if report.method > METHOD:
@@ -131,12 +145,18 @@ class Planner:
             ]
         return []
 
-    def _recipe(self, given: PointFile | None) -> str:
+    def _is_baseline(self, task: Task) -> bool:
+        baseline = self._options.baseline
+        return bool(baseline and task.files.fit.exists() and task.files.fit.samefile(baseline))
+
+    def _recipe(self, given: PointFile | None, history: History) -> str:
         settings = {**vars(self._options.settings), "unit": None}
         if self._colour:  # as in the recipes of the first release
             del settings["ignore_colour"]
         points = given and [given.names, given.points.tolist()]
-        text = json.dumps([self._model_hash, settings, points], sort_keys=True)
+        earlier_heads = [history.digest] if history.baseline else []
+        earlier_heads += ["sequence"] * self._options.sequence
+        text = json.dumps([self._model_hash, settings, points, *earlier_heads], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def _settings(self, task: Task, earlier: Report | None, recipe: str) -> Settings:

@@ -1,18 +1,27 @@
-"""A small picture of one fit: the scan with its landmarks, beside the head."""
+"""A small picture of one fit: the scan, the head, their profile and the residual."""
 
 import io
 
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ...core.analysis.colours import (
+    FOLLOWED,
+    MIDLINE,
+    NOT_FOLLOWED,
+    NOT_SCANNED,
+    RESIDUAL_LIMIT,
+    map_colours,
+)
 from ...core.arrays import Floats, Ints
-from ...core.geometry.raster import Window, all_hits, nearest_of, shade, splat
-from ...core.geometry.similarity import Similarity
+from ...core.geometry.raster import Window, all_hits, lit, nearest_of, rasterise, shade, splat
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
 from ...core.scan import Scan
 
 SIDE = 160
+_FROM_THE_RIGHT = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]], np.float32)
+_SLAB_MM = 1.0  # either side of the midplane, in a point cloud
 _WIDTH_MM = 230.0
 _BEHIND_MM = 130.0
 _LEAST_OPAQUE, _FLAT = 0.05, 0.02
@@ -25,9 +34,18 @@ def preview_jpeg(scan: Scan, registration: Registration, model: MorphableModel) 
     marks = to_head.apply(registration.landmarks.points)
     centre = marks.mean(axis=0) + np.array([0, 15, 0])
     window = Window.square(centre, _WIDTH_MM, SIDE)
-    left = _scan_picture(scan, to_head, centre, window)
-    right = shade(registration.vertices, model.triangles, window, smooth=False)
-    picture = Image.fromarray((np.hstack([left, _grey(right)]) * 255).astype(np.uint8))
+    points = to_head.apply(scan.points)
+    coverage, residual = _head_colours(registration)
+    head, heights = _coloured(registration.vertices, model.triangles, window, coverage, residual)
+    side = Window.square((centre - [0, 0, 65]) @ _FROM_THE_RIGHT, _WIDTH_MM, SIDE)
+    near = model.triangles[registration.vertices[model.triangles[:, 0], 0] < 10]
+    (profile,) = _coloured(registration.vertices @ _FROM_THE_RIGHT, near, side, coverage)
+    profile = _with_midline(profile, _midline(scan, points), side)
+    tiles = [
+        np.hstack([_scan_picture(scan, points, centre, window), head]),
+        np.hstack([profile, heights]),
+    ]
+    picture = Image.fromarray((np.vstack(tiles) * 255).astype(np.uint8))
     draw = ImageDraw.Draw(picture)
     spots = np.rint(window.grid_coordinates(marks) - 0.5).tolist()
     for (column, row), estimated in zip(spots, registration.landmarks.estimated, strict=True):
@@ -38,8 +56,50 @@ def preview_jpeg(scan: Scan, registration: Registration, model: MorphableModel) 
     return buffer.getvalue()
 
 
-def _scan_picture(scan: Scan, to_head: Similarity, centre: Floats, window: Window) -> Floats:
-    points = to_head.apply(scan.points)
+def _head_colours(registration: Registration) -> tuple[Floats, Floats]:
+    """For each vertex (v, 3): whether it follows the scan, and its height over it."""
+    coverage = np.where(registration.measured[:, None], FOLLOWED, NOT_SCANNED)
+    coverage[registration.unfollowed] = NOT_FOLLOWED
+    if registration.residuals is None:
+        return coverage, np.ones_like(coverage) * NOT_SCANNED
+    return coverage, map_colours(-registration.residuals, RESIDUAL_LIMIT)
+
+
+def _coloured(vertices: Floats, triangles: Ints, window: Window, *layers: Floats) -> list[Floats]:
+    """A shaded picture of a mesh in each of the `layers` (v, 3) of colour."""
+    hits = rasterise(vertices, triangles, window).hits
+    light = 0.3 + 0.78 * lit(vertices, triangles, hits, smooth=False)[:, None]
+    pictures = np.ones((len(layers), SIDE * SIDE, 3))
+    for picture, colours in zip(pictures, layers, strict=True):
+        mixed = np.einsum("nc,ncd->nd", hits.weights, colours[triangles[hits.triangles]])
+        picture[_from_top(hits.pixels)] = (light * mixed).clip(0, 1)
+    return list(pictures.reshape(-1, SIDE, SIDE, 3))
+
+
+def _midline(scan: Scan, points: Floats) -> Floats:
+    """Segments (n, 2, 3) in which the head's midplane cuts the scan; dots for a point cloud."""
+    if not scan.is_mesh:
+        return points[np.abs(points[:, 0]) < _SLAB_MM, None].repeat(2, axis=1)
+    first, second, third = (points[:, 0] > 0).take(scan.triangles).T
+    starts = points[scan.triangles[(first != second) | (first != third)]]
+    ends = np.roll(starts, 1, axis=1)
+    crossing = (starts[..., 0] > 0) != (ends[..., 0] > 0)
+    starts, ends = starts[crossing], ends[crossing]
+    cuts: Floats = starts + (ends - starts) * (starts[:, :1] / (starts - ends)[:, :1])
+    return cuts.reshape(-1, 2, 3)
+
+
+def _with_midline(profile: Floats, segments: Floats, window: Window) -> Floats:
+    picture = Image.new("1", (SIDE, SIDE))
+    draw = ImageDraw.Draw(picture)
+    ends = np.rint(window.grid_coordinates(segments.reshape(-1, 3) @ _FROM_THE_RIGHT))
+    for line in np.unique(ends.clip(-SIDE, 2 * SIDE).reshape(-1, 4), axis=0).tolist():
+        draw.line(line, 1)
+    return np.where(np.asarray(picture)[::-1, :, None], MIDLINE, profile)
+
+
+def _scan_picture(scan: Scan, points: Floats, centre: Floats, window: Window) -> Floats:
+    """`points` are the scan's, in the head frame."""
     near = np.abs(points[:, 2] - centre[2]) < _BEHIND_MM
     if not len(scan.triangles):
         picture = _grey(shade(points[near], scan.triangles, window))

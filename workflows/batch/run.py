@@ -10,12 +10,12 @@ from ...core.errors import HeadfitError
 from ...core.registration import Verdict
 from ...formats.meshes import SCAN_SUFFIXES
 from ...formats.results import Report, ResultFiles
-from ...library.catalogue import STARTER
 from .inputs import find_given, find_scans
 from .job import Job, Outcome
 from .naming import assign_names
 from .options import Options
 from .planning import Planner, Task
+from .sequence import drop_stale_table, run_sequence
 from .store import remove_leftovers
 from .summary import write_summary
 from .workers import core_count, run_job, run_on_workers
@@ -62,11 +62,18 @@ def run_batch(
                 announce(task, prepared, skipped=prepared.recipe is not None)
 
     try:
-        with closing(_outcomes(jobs(), options, len(tasks))) as outcomes:
-            for job, outcome in outcomes:
-                task = tasks[job.name]
-                announce(task, planner.finish(task, outcome, same_fit=bool(job.kept_fit)))
+        if options.sequence:
+            with closing(run_sequence(tasks.values(), planner, folder, options.model)) as frames:
+                for task, report, skipped in frames:
+                    announce(task, report, skipped=skipped)
+        else:
+            with closing(_outcomes(jobs(), options, len(tasks))) as outcomes:
+                for job, outcome in outcomes:
+                    task = tasks[job.name]
+                    announce(task, planner.finish(task, outcome, same_fit=bool(job.kept_fit)))
     finally:
+        if not options.sequence:
+            drop_stale_table(folder, {one.files.name for one in finished if not one.skipped})
         if options.outputs.head and finished:
             write_summary(folder)
     remove_leftovers(folder, start)
@@ -103,18 +110,7 @@ def _outcomes(
         return run_on_cluster(jobs, options.scheduler)
     if scans == 1:  # no other scan depends on this process surviving
         return ((job, run_job(job)) for job in jobs)
-    return run_on_workers(_after_training(jobs, options.model), options.jobs or core_count())
-
-
-def _after_training(jobs: Iterator[Job], model_name: str) -> Iterator[Job]:
-    """A new model's landmark models are trained here, once, and not by every worker."""
-    for number, job in enumerate(jobs):
-        if number == 0 and model_name != STARTER:
-            from ...library.landmark_models import landmark_models_for
-            from ...library.models import load_model
-
-            landmark_models_for(load_model(model_name))
-        yield job
+    return run_on_workers(jobs, options.jobs or core_count())
 
 
 def _finished(task: Task, report: Report, notes: list[str], skipped: bool) -> Finished:

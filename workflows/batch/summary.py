@@ -2,11 +2,21 @@
 
 import base64
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from html import escape
 from pathlib import Path
 
+import numpy as np
+
+from ...core.analysis.colours import (
+    FOLLOWED,
+    MIDLINE,
+    NOT_FOLLOWED,
+    NOT_SCANNED,
+    RESIDUAL_LIMIT,
+    map_colours,
+)
 from ...core.registration import METHOD
 from ...formats.atomic import replacing
 from ...formats.results import (
@@ -38,9 +48,10 @@ _PAGE_START = """<!doctype html>
 body { font: 15px/1.4 system-ui, sans-serif; margin: 24px; background: #f3f4f6; color: #1c1e21 }
 main { display: grid; grid-template-columns: repeat(auto-fill, 320px); gap: 16px; margin-top: 16px }
 article { background: white; border-top: 5px solid var(--tone); overflow-wrap: anywhere;
-  content-visibility: auto; contain-intrinsic-size: auto 270px }
+  content-visibility: auto; contain-intrinsic-size: auto 430px }
 article > :not(img) { margin: 8px 12px }
-img { display: block; width: 320px; height: 160px }
+img { display: block; width: 320px }
+i { display: inline-block; width: 1em; height: 1em; margin: 0 4px -2px 8px; border: 1px solid #888 }
 h2 { font-size: inherit } b { color: var(--tone) } small { display: block; color: #555 }
 label { margin-right: 16px }
 .failed { --tone: #b3261e } .check { --tone: #9a5b00 } .good, .accepted { --tone: #1b7a3d }
@@ -49,8 +60,9 @@ body:has(#good:not(:checked)) article.good,
 body:has(#accepted:not(:checked)) article.accepted { display: none }
 </style>
 <h1>Headfit report</h1>
-<p>Worst first. Each picture shows the scan with its landmarks (orange where they are estimated),
-then the fitted head. Errors are in millimetres on an average-sized head.</p>
+<p>Worst first. Each picture shows the scan with its landmarks (orange where they are estimated) and
+the fitted head, and below them the profile and the residual. Lengths are in millimetres on an
+average-sized head.</p>
 """
 
 
@@ -85,8 +97,24 @@ def _state(report: Report) -> str:
     return "accepted" if report.accepted and report.verdict != "failed" else report.verdict
 
 
+def _legend() -> str:
+    inside, on, outside = map_colours(np.array([-1.0, 0, 1]), 1)
+    far = f"{RESIDUAL_LIMIT:g} mm or more"
+    return (
+        f"<p>Head and profile: {_swatch(FOLLOWED)}followed {_swatch(NOT_FOLLOWED)}scanned, but not "
+        f"followed {_swatch(NOT_SCANNED)}not scanned {_swatch(MIDLINE)}the scan's midline<br>\n"
+        f"Residual: {_swatch(inside)}{far} under the scan {_swatch(on)}on it "
+        f"{_swatch(outside)}{far} over it {_swatch(NOT_SCANNED)}not scanned</p>\n"
+    )
+
+
+def _swatch(colour: Iterable[float]) -> str:
+    return f'<i style="background: #{bytes(round(255 * part) for part in colour).hex()}"></i>'
+
+
 def _page(listed: list[Listed]) -> Iterator[str]:
     yield _PAGE_START
+    yield _legend()
     counts = Counter(_state(report) for _, report in listed)
     for state in _STATES:
         box = f'<input type="checkbox" id="{state}" checked>'
@@ -100,7 +128,9 @@ def _card(files: ResultFiles, report: Report) -> str:
     picture, facts, preview = "", [], files.path(PREVIEW_SUFFIX)
     if PREVIEW_SUFFIX in report.files and preview.is_file():
         encoded = base64.b64encode(preview.read_bytes()).decode()
-        picture = f'<img alt="Scan and fitted head" src="data:image/jpeg;base64,{encoded}">'
+        picture = (
+            f'<img alt="Scan, head, profile and residual" src="data:image/jpeg;base64,{encoded}">'
+        )
     if report.surface_error is not None and report.measured is not None:
         facts += [f"surface error {report.surface_error:.2f}", f"{report.measured:.0%} measured"]
     if report.corrections:

@@ -9,6 +9,7 @@ from ...core.errors import HeadfitError
 from ...core.pipeline import Registrar
 from ...core.registration import METHOD, Registration
 from ...core.scan import Scan
+from ...core.tracking import register_from
 from ...formats.meshes import ScanFile
 from ...formats.registration_file import read_registration
 from ...formats.results import Failure, Report
@@ -91,7 +92,7 @@ def _fitted(
     given = pins_from(job.given, file, scan, registrar) if job.given else Given({})
     changed = file.digest != job.corrected_digest
     pins, doubts = corrected_pins(job.corrections, scan, registrar.model, scan_changed=changed)
-    registration = registrar.register(scan, job.settings, {**given.pins, **pins})
+    registration = register_from(registrar, job.history, scan, job.settings, {**given.pins, **pins})
     notes = registration.notes + given.notes
     noted = replace(registration, doubts=registration.doubts + doubts, notes=notes)
     return noted, [*notes, *(doubt.sentence for doubt in doubts)]

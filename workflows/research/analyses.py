@@ -5,19 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from ...core.analysis import building, evaluation, maps
+from ...core.analysis.alignment import Align
 from ...core.analysis.anthropometry import Measurements, measure_head
 from ...core.analysis.choices import MAX_MODES, MEASURES, VERTICES
+from ...core.analysis.distance_map import DistanceMap
 from ...core.analysis.heads import Heads, with_unit
 from ...core.analysis.measures import Distances, Measure, compare_heads
 from ...core.analysis.study import Study, StudyBuilder
-from ...core.model.morphable import MorphableModel
+from ...core.errors import HeadfitError
 from ...core.registration import Registration
 from ...core.scan import Scan
 from ...formats import AnyPath
 from ...formats.meshes import read_scan
-from ...formats.research.mesh_files import write_map_file
+from ...formats.research.map_files import write_map_mesh, write_map_table
+from ...formats.research.vertex_list import read_vertex_list
 from ...library.catalogue import vacant_path
-from ...library.landmark_models import keep_landmark_models, landmark_models_for
 from ...library.models import install_model
 from .labels import Labels, people_of
 from .methods import warn_of_mixed_heads
@@ -61,17 +63,38 @@ def measure(heads: HeadSource, *, unit: str | None = None) -> dict[str, Measurem
 
 
 def distance_map(
-    head: Registration | AnyPath, other: Registration | AnyPath, *, region: str = "head"
-) -> maps.DistanceMap:
-    """How far `head` stands out from the `other` head."""
+    head: Registration | AnyPath,
+    other: Registration | AnyPath,
+    *,
+    region: str = "head",
+    align: Align | Path = "unchanged",
+) -> DistanceMap:
+    """How `head` differs from the `other` head: heights, vectors and the change by zone.
+
+    align: "unchanged", "forehead-orbits" or "none"; or a region, as zone names, vertex numbers,
+        a mask, or the path of a file of vertex numbers.
+    """
     head, other = as_head(head), as_head(other)
     warn_of_mixed_heads({"the mapped head": head.method, "the other head": other.method})
-    return maps.head_to_head(head, other, installed_model(head), region=region)
+    model = installed_model(head)
+    return maps.head_to_head(head, other, model, region=region, align=_alignment_from(align))
+
+
+def _alignment_from(given: Align | Path) -> Align:
+    """A text is a list between commas, unless a dot or a slash makes it a file's name."""
+    if isinstance(given, Path) or (isinstance(given, str) and set(given) & set("./\\")):
+        return read_vertex_list(Path(given))
+    if not isinstance(given, str):
+        return given
+    words = [word.strip() for word in given.split(",")]
+    if all(word.isdecimal() for word in words):
+        return list(map(int, words))
+    return words if len(words) > 1 else words[0]
 
 
 def scan_map(
     head: Registration | AnyPath, scan: Scan | AnyPath, *, region: str = "head"
-) -> maps.DistanceMap:
+) -> DistanceMap:
     """How far `head` stands out from the scan that it was registered to."""
     head, scan = (
         as_head(head),
@@ -80,22 +103,35 @@ def scan_map(
     return maps.head_to_scan(head, scan, installed_model(head), region=region)
 
 
-def asymmetry_map(head: Registration | AnyPath, *, region: str = "head") -> maps.DistanceMap:
+def asymmetry_map(head: Registration | AnyPath, *, region: str = "head") -> DistanceMap:
     """How far `head` stands out from its own mirror image."""
     head = as_head(head)
     return maps.asymmetry(head, installed_model(head), region=region)
 
 
 def write_map(
-    path: AnyPath, head: Registration | AnyPath, found: maps.DistanceMap, limit: float | None = None
+    path: AnyPath,
+    head: Registration | AnyPath,
+    found: DistanceMap,
+    limit: float | None = None,
+    *,
+    show: str = "height",
+    all_vertices: bool = False,
 ) -> None:
     """A coloured PLY in the scan's coordinates, with a `distance` at each vertex, or a CSV.
 
-    The colours run from blue at `-limit` to red at `limit`, by default the map's own.
+    limit: the colours run from blue at `-limit` to red at `limit`, by default the map's own.
+    show: what they show: "height", "left", "up", "forward", "displacement" or "aligned-on".
+    all_vertices: a CSV also lists the vertices that have no value.
     """
-    head = as_head(head)
-    triangles = installed_model(head).triangles
-    write_map_file(Path(path), head.scan_vertices, triangles, found, limit or found.limit)
+    path, head = Path(path), as_head(head)
+    if path.suffix.lower() == ".csv":
+        write_map_table(path, found, all_vertices=all_vertices)
+    elif path.suffix.lower() == ".ply":
+        colours = found.colours(limit or found.limit_of(show), show)
+        write_map_mesh(path, head.scan_vertices, installed_model(head).triangles, found, colours)
+    else:
+        raise HeadfitError(f"Cannot write a map as {path.name}. End the name in .ply or .csv.")
 
 
 def start_study(heads: Heads, **options: Any) -> StudyBuilder:
@@ -133,14 +169,5 @@ def build_model(
     vacant_path(name, replace=replace)  # refuse before the work
     found = study(heads, points=VERTICES, **options)
     built = building.model_from_study(found, name, modes)
-    install_offspring(built.model, found.model, replace=replace)
+    install_model(built.model, name, replace=replace)
     return built
-
-
-def install_offspring(
-    model: MorphableModel, parent: MorphableModel, *, replace: bool = False
-) -> None:
-    """Install a model with its parent's landmark models, so that it needs no training."""
-    inherited = landmark_models_for(parent)
-    install_model(model, model.name, replace=replace)
-    keep_landmark_models(model, inherited)

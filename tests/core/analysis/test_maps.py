@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from harness.registrations import exact_head, pose
+from harness.registrations import exact_head, person, pose, with_unfollowed
 
 from headfit.core.analysis import maps
-from headfit.core.analysis.colours import NO_DATA, map_colours
+from headfit.core.analysis.colours import NOT_FOLLOWED, NOT_SCANNED, map_colours
 from headfit.core.errors import HeadfitError
 from headfit.core.geometry.mesh import lengths, vertex_normals
 from headfit.core.scan import Scan
@@ -81,7 +81,23 @@ def test_the_wrong_scan_is_refused():
         maps.head_to_scan(head, Scan(MODEL.mean + 5000, MODEL.triangles), MODEL)
 
 
+def test_a_scan_in_the_right_place_that_the_head_does_not_lie_on_is_refused():
+    for points in MODEL.mean + np.array([0, 0, 4]), MODEL.shape(person(MODEL, 0)):
+        with pytest.raises(HeadfitError, match="of the face lies on this scan"):
+            maps.head_to_scan(exact_head(MODEL), Scan(points, MODEL.triangles), MODEL)
+
+
+def test_a_swelling_that_was_not_followed_keeps_its_height_and_is_marked():
+    head = with_unfollowed(exact_head(MODEL), FROM_LEFT < 12)
+    found = maps.head_to_scan(head, Scan(MODEL.mean + 2 * SWELLING, MODEL.triangles), MODEL)
+    assert found.values[LEFT] < -3
+    assert found.coverage[[LEFT, RIGHT]].tolist() == [1, 2]
+    assert tuple(found.colours(1)[LEFT]) == NOT_FOLLOWED
+    assert found.colours(5)[LEFT].argmax() == 2
+
+
 def test_the_legend_is_round_and_runs_from_blue_to_red():
-    assert maps.DistanceMap(np.linspace(-1.5, 1.5, 99), np.ones(99, bool), True).limit == 2
+    every = np.ones(99, bool)
+    assert maps.DistanceMap(np.linspace(-1.5, 1.5, 99), every, True, ~every).limit == 2
     blue, white, red, blank = map_colours(np.array([-9, 0, 2, np.nan]), 2)
-    assert (blue.argmax(), red.argmax(), np.ptp(white), tuple(blank)) == (2, 0, 0, NO_DATA)
+    assert (blue.argmax(), red.argmax(), np.ptp(white), tuple(blank)) == (2, 0, 0, NOT_SCANNED)

@@ -23,6 +23,7 @@ SQUARE = replace(
     mean=5 * CORNERS,
     identity=np.zeros((3, 5, 3), np.float32),
     expression=np.zeros((0, 5, 3), np.float32),
+    expression_names=(),
     polygon_sizes=np.array([4, 3]),
     polygon_corners=np.array([0, 1, 2, 3, 1, 0, 4]),
     regions={"face": FACE, "exposed": np.ones(5, bool)},

@@ -43,9 +43,8 @@ def test_preparation_removes_burrs_and_inner_layers_and_fills_holes():
     outer.points[::150] += 12 * outer.normals[::150]
     outer = outer[lengths(outer.points - [10, 5, 89]) > 5]
     inner = inner[inner.points[:, 0] < -5]
-    both = Samples(
-        *map(np.concatenate, zip(vars(outer).values(), vars(inner).values(), strict=True))
-    )
+    parts = ("points", "normals", "areas")
+    both = Samples(*(np.concatenate([getattr(outer, p), getattr(inner, p)]) for p in parts))
     surface = range_map(both, EXTENT)
     errors = np.abs(lengths(surface.vertices - CENTRE) - 60)[3:-3, 3:-3]
     assert errors.max() < 1

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from harness.targets import state_with, target_of
+from harness.targets import target_of
 
 from headfit.core.fitting.occlusion import Occlusion
+from headfit.core.geometry.similarity import Similarity
 from headfit.core.simulation.props import hair_growth
 
 
@@ -12,8 +13,13 @@ from headfit.core.simulation.props import hair_growth
 def share_of_skin(space):
     occlusion, regions = Occlusion(space), space.model.regions
 
-    def shares(scanned):
-        mask = occlusion.skin_mask(target_of(space.model, scanned), state_with(space))
+    def shares(scanned, called_skin=1.0):
+        mask = occlusion.skin_mask(
+            target_of(space.model, scanned),
+            Similarity(),
+            space.model.mean,
+            lambda at: np.full(len(at), called_skin),
+        )
         return lambda region, where=True: mask[regions[region] & regions["exposed"] & where].mean()
 
     return shares
@@ -29,6 +35,12 @@ def test_hair_is_not_skin_and_leaves_the_face(space, share_of_skin, thickness):
     share = share_of_skin(space.model.mean + thickness * hair_growth(space.model))
     past_the_hairline = np.linalg.norm(hair_growth(space.model), axis=1) > 0.99
     assert share("scalp", past_the_hairline) < 0.05 and share("face") > 0.97
+
+
+def test_thin_smooth_hair_is_left_if_the_detector_calls_it_hair(space, share_of_skin):
+    share = share_of_skin(space.model.mean + 2 * hair_growth(space.model), called_skin=0.2)
+    assert share("scalp", np.linalg.norm(hair_growth(space.model), axis=1) > 0.99) < 0.05
+    assert share("face", space.anatomy.hairless) == 1
 
 
 def test_a_collar_is_not_skin(space, share_of_skin):

@@ -22,8 +22,9 @@ def deformed(space):
         pins = dict(pins)
         spots = model.spots(tuple(pins)), np.reshape(list(pins.values()), (-1, 3))
         samples, mask = target_of(model, truth, ignored), np.ones(len(truth)) * skin
+        none = np.zeros(len(samples), bool)
         return deformer.deform(
-            model.mean, samples, mask, spots, ROUNDS, detail=detail, follow_hair=False
+            model.mean, samples, mask, none, spots, ROUNDS, detail=detail, follow_hair=False
         )
 
     return onto

@@ -63,7 +63,7 @@ def test_a_point_cloud_has_its_colour_in_the_preview(tmp_path):
     cloud = headfit.Scan(points, colour=np.where(left, [0, 1.0, 0], [1.0, 0, 0]))
     (tmp_path / "a.jpg").write_bytes(preview_jpeg(cloud, fitted(), load_model()))
     picture = np.asarray(Image.open(tmp_path / "a.jpg"), float)
-    halves = picture[:, : SIDE // 2], picture[:, SIDE // 2 : SIDE]
+    halves = picture[:SIDE, : SIDE // 2], picture[:SIDE, SIDE // 2 : SIDE]
     assert [half.mean(axis=(0, 1)).argmax() for half in halves] == [0, 1]
 
 

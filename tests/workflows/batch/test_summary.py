@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from headfit.formats.results import Report, report_bytes
+from headfit.workflows.batch.preview import SIDE
 from headfit.workflows.batch.summary import PAGE_NAME, SUMMARY_NAME, write_summary
 
 
@@ -34,6 +35,6 @@ def test_the_page_holds_a_picture_of_scan_and_head_for_every_fit(finished_study)
     assert len(sources) == 2
     for source in sources:
         picture = Image.open(io.BytesIO(base64.b64decode(source.partition("base64,")[2])))
-        scan, head = np.hsplit(np.asarray(picture.convert("L"), float), 2)
+        scan, head = np.hsplit(np.asarray(picture.convert("L"), float)[:SIDE], 2)
         face = np.s_[50:120, 55:105]
         assert np.corrcoef(scan[face].ravel(), head[face].ravel())[0, 1] > 0.5

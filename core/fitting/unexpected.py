@@ -1,0 +1,128 @@
+"""Skin that the model does not expect: a swelling, a cleft, a misshapen skull.
+
+The fit takes it for an outlier, as it does hair. But it runs on from the skin that the fit
+explains, with no step or overhang, and the deformation must follow it.
+"""
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ..arrays import Floats, Ints, Mask
+from ..geometry.graph import adjacency
+from ..geometry.mesh import dots, unit_vectors, vertex_normals
+from ..geometry.points import in_box, neighbours, quick_tree
+from ..scan.sampling import Samples
+from .occlusion import SkinAt
+from .space import ShapeSpace
+
+_STRIDE = 3
+# Millimetres.
+_EXPLAINED, _OUTLYING = 1.5, 2.5
+_REACH, _SCALP_REACH = 25.0, 45.0
+_ROUND_FACE, _ROUND_EARS = 35.0, 8.0
+_RIM = 8.0
+_SMALLEST = 10.0  # mm2 of outlying surface; the deformation reaches the rest unaided
+# Cosines: between neighbours on one smooth surface, and between the scan and the head under it.
+_SMOOTH, _OVERHANG = 0.7, 0.15
+_LIKELY, _SURE = 0.45, 0.8  # of the skin mask, where hair seldom is and elsewhere
+_BALD = 0.92  # the mean of the skin mask over the scalp
+_HOLLOW, _MOST_HOLLOW = -0.004, 0.1  # mean curvature in 1/mm, and the share of a skull below it
+
+
+class UnexpectedSkin:
+    def __init__(self, space: ShapeSpace) -> None:
+        model, anatomy = space.model, space.anatomy
+        regions = model.regions
+        self._triangles = model.triangles
+        self._outer = np.flatnonzero(regions["skin"] | (anatomy.normals[:, 2] > 0.2))
+        skin = regions["skin"] & regions["exposed"] & (anatomy.from_ears > _ROUND_EARS)
+        self._face = skin & (anatomy.from_face < _ROUND_FACE) & ~regions["scalp"]
+        self._head = self._face | (skin & ~regions["neck"])
+        self._below_hairline = anatomy.below_hairline
+        self._scalp = anatomy.probes[regions["scalp"][anatomy.probes]]
+
+    def among(self, samples: Samples, fitted: Floats, skin_at: SkinAt) -> Mask:
+        """Which `samples` (n,) are such skin. They and the head `fitted` are in the head frame."""
+        some = samples[np.arange(len(samples) // _STRIDE)]
+        bald = self._is_bald(some, fitted[self._scalp], skin_at)
+        zone, reach = (self._head, _SCALP_REACH) if bald else (self._face, _REACH)
+        some = some[in_box(some.points, fitted[zone], reach)]
+        tree = quick_tree(fitted[self._outer])
+        nearest = neighbours(tree, some.points, 1, eps=0.3, reach=reach)[1].ravel()
+        some, under = some[nearest < tree.n], self._outer[nearest[nearest < tree.n]]
+        normals = vertex_normals(fitted, self._triangles)[under]
+        heights = np.abs(dots(some.points - fitted[under], normals))
+        explained = heights < _EXPLAINED
+        left = np.flatnonzero(~explained & zone[under] & (dots(some.normals, normals) > _OVERHANG))
+        doubts = np.where(self._below_hairline[under[left]], _LIKELY, _SURE)
+        called_skin = skin_at(some.points[left]) > doubts
+        if len(left) and len(skin := _continuing(some, left, heights, called_skin)):
+            # The skin round a patch goes with it, or the patch would drag it off the scan.
+            rim = explained & _near(some.points, some.points[skin], _RIM)
+            members = some.points[np.r_[skin, np.flatnonzero(rim)]]
+            return _near(samples.points, members, 3 * np.sqrt(samples.areas.clip(max=7)))
+        return np.zeros(len(samples), bool)
+
+    @staticmethod
+    def _is_bald(samples: Samples, scalp: Floats, skin_at: SkinAt) -> bool:
+        """A skull of any shape has hardly a hollow, unlike hair or the edge of a hat."""
+        tree = quick_tree(samples.points)
+        nearest = neighbours(tree, scalp, 1, eps=0.5, reach=_SCALP_REACH)[1]
+        over = samples.points[np.unique(nearest[nearest < tree.n])]
+        if len(over) < 10 or skin_at(over).mean() < _BALD:
+            return False
+        curvatures = _mean_curvatures(samples, neighbours(tree, over, 40)[1])
+        return bool(np.mean(curvatures < _HOLLOW) < _MOST_HOLLOW)
+
+
+def _continuing(samples: Samples, left: Ints, heights: Floats, called_skin: Mask) -> Ints:
+    """Those of `left` whose smooth patch runs on from the explained samples, and is skin.
+
+    A patch that explained skin surrounds is skin whatever its colour. One with an open side, such
+    as a fringe, is so only where the detector says.
+    """
+    explained = heights < _EXPLAINED
+    spans, nearest = neighbours(quick_tree(samples.points), samples.points[left], 7)
+    close = spans < 1 + 3.2 * np.sqrt(np.minimum(samples.areas[left], 7))[:, None]
+    smooth = close & (dots(samples.normals[nearest], samples.normals[left, None]) > _SMOOTH)
+    numbers = np.full(len(samples), -1)
+    numbers[left] = np.arange(len(left))
+    joined = (smooth & explained[nearest]).any(axis=1)
+    open_side = (close & ~explained[nearest] & (numbers[nearest] < 0)).any(axis=1)
+    edges = np.column_stack(
+        [np.repeat(np.arange(len(left)), 7), np.where(smooth, numbers[nearest], -1).ravel()]
+    )
+    edges = edges[edges[:, 1] >= 0]
+
+    def totals(members: Mask) -> Floats:
+        """Over each sample's patch of `members`: outlying area, joined samples and open ones."""
+        links = edges[members[edges].all(axis=1)]
+        labels = connected_components(adjacency(links, np.ones(len(links)), len(left)))[1]
+        parts = _STRIDE * samples.areas[left] * (heights[left] > _OUTLYING), joined, open_side
+        return np.array([np.bincount(labels, members * part)[labels] for part in parts])
+
+    area, joins, openings = totals(np.ones(len(left), bool))
+    islands = (area > _SMALLEST) & (joins >= 4) & (openings < 0.2 * joins)
+    area, joins, _ = totals(called_skin)
+    return left.compress(islands | (called_skin & (area > _SMALLEST) & (joins >= 4)))
+
+
+def _near(points: Floats, others: Floats, reach: float | Floats) -> Mask:
+    gaps = np.full(len(points), np.inf)
+    boxed = in_box(points, others, farthest := float(np.max(reach)))
+    gaps[boxed] = quick_tree(others).query(points[boxed], distance_upper_bound=farthest)[0]
+    return gaps < reach
+
+
+def _mean_curvatures(samples: Samples, patches: Ints) -> Floats:
+    """Of the quadric through each patch (n, k) of samples; positive where it bulges."""
+    normals = unit_vectors(samples.normals[patches].sum(axis=1))
+    across = unit_vectors(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
+    axes = np.stack([across, np.cross(normals, across), normals])
+    x, y, z = np.einsum(
+        "nkd,and->ank", samples.points[patches] - samples.points[patches[:, :1]], axes
+    )
+    terms = np.stack([x * x, y * y, x * y, x, y, np.ones_like(x)], axis=1).astype(float)
+    normal = terms @ terms.transpose(0, 2, 1) + 1e-6 * np.eye(6)
+    curvatures: Floats = -np.linalg.solve(normal, terms @ z[..., None])[:, :2, 0].sum(axis=1)
+    return curvatures
