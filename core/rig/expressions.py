@@ -27,6 +27,7 @@ _CLEARLY_SHOWN = (0.6, 0.25)
 _MOST_DONE = 0.7  # so that no key is left with nothing to do
 _CONTACT = 0.2  # mm by which margins may press into each other
 _TUCKED = 1.5  # mm of overlap, past which one margin is meant to be behind the other
+_TEETH_SHOWN, _MOST_DRAWN_BACK = 3.5, 6.0  # mm
 _PROPORTION_RADIUS = 22.0  # mm
 _PROPORTION_SAMPLES = 600
 _PROPORTION_NODES = 60
@@ -81,6 +82,8 @@ def adapt_expressions(
         done = np.minimum(plainly_shown(model, shown), _MOST_DONE)
         done[np.isin(model.expression_names, list(BLINKS.values()))] = 0  # these are measured
         offsets *= 1 - done.astype(np.float32)[:, None, None]
+    if "jawOpen" in model.expression_names:
+        _show_teeth(model, offsets, rest)
     scaled = [not name.startswith(("eyeBlink", "eyeLook")) for name in model.expression_names]
     offsets[scaled] *= strength
     for part in RIGID_PARTS:
@@ -93,6 +96,22 @@ def adapt_expressions(
     settle(model, offsets, rest, skeleton.openings, eyeballs_of(model, rest))
     moved = np.flatnonzero(ever_moved(offsets))
     return ShapeKeys(model.expression_names, moved, offsets[:, moved])
+
+
+def _show_teeth(model: MorphableModel, offsets: Floats, rest: Floats) -> None:
+    """Draw the lips back in jawOpen, where they would hide the edges of the incisors."""
+    skeleton, keys = skeleton_of(model), dict(zip(model.expression_names, offsets, strict=True))
+    lips, opened = skeleton.openings["mouth"], rest + keys["jawOpen"]
+    start = posed = opened[lips.vertices]
+    for teeth, margin, side in zip(skeleton.incisors, lips.margins(start), (1, -1), strict=True):
+        if len(teeth):
+            shown = (side * (margin[len(margin) // 2] - opened[teeth, 1])).max()
+            arch = np.sin(np.linspace(0, np.pi, len(margin)))
+            lift = np.clip(_TEETH_SHOWN - shown, 0, _MOST_DRAWN_BACK)
+            posed = lips.shared(float(side > 0)).widened(posed, lift * arch)
+    keys["jawOpen"][lips.vertices] += posed - start
+    if "mouthClose" in keys:
+        keys["mouthClose"][lips.vertices] -= posed - start
 
 
 def eyeballs_of(model: MorphableModel, vertices: Floats) -> dict[str, Eyeball]:
@@ -143,7 +162,7 @@ def _as_a_pair(lids: Opening, look: Floats, rest: Floats, shut: Floats) -> Float
     """The lids' offsets in a `look`, made alike, so that a blink shuts them wherever they are."""
     for base in (rest, shut):
         gaps = lids.gaps(base)
-        look = lids.evenly().limited(base + look, gaps, gaps) - base
+        look = lids.shared(0.5).limited(base + look, gaps, gaps) - base
     return lids.sheared(shut, look)
 
 

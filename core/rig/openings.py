@@ -63,11 +63,18 @@ class Opening:
 
     def gaps(self, points: Floats) -> Floats:
         """The gap in each column; NaN at the corners and wherever the mesh has no slit."""
+        top, bottom = self.margins(points)
+        joins = _crossings(points[self.joins], self._columns(points), np.inf)
+        return np.where(
+            np.isfinite(top - bottom) & ~np.isfinite(joins).any(axis=0), top - bottom, np.nan
+        )
+
+    def margins(self, points: Floats) -> tuple[Floats, Floats]:
+        """The heights of the upper and the lower margin in each column; infinite if it has none."""
         columns = self._columns(points)
         top = _crossings(points[self.upper], columns, np.inf).min(axis=0, initial=np.inf)
         bottom = _crossings(points[self.lower], columns, -np.inf).max(axis=0, initial=-np.inf)
-        joined = np.isfinite(_crossings(points[self.joins], columns, np.inf)).any(axis=0)
-        return np.where(np.isfinite(top - bottom) & ~joined, top - bottom, np.nan)
+        return top, bottom
 
     def widened(self, points: Floats, extra: Floats) -> Floats:
         """`points` with each column's gap wider by `extra`, in which NaN means no wish."""
@@ -76,10 +83,11 @@ class Opening:
         moved[:, 1] += self.lift * np.interp(points[:, 0], self._columns(points), wishes, 0, 0)
         return moved
 
-    def evenly(self) -> "Opening":
-        """The same, with both sides making half of each adjustment."""
+    def shared(self, upper_share: float) -> "Opening":
+        """The same, with the upper side making that much of each adjustment."""
         upper, lower = self.lift.max(initial=1e-6), -self.lift.min(initial=-1e-6)
-        return replace(self, lift=self.lift / np.where(self.lift > 0, upper, lower) / 2)
+        factors = np.where(self.lift > 0, upper_share / upper, (1 - upper_share) / lower)
+        return replace(self, lift=self.lift * factors)
 
     def across(self, points: Floats, values: Floats) -> Floats:
         """The columns' `values`, some of them NaN, smoothed and spread over `points`."""

@@ -15,6 +15,7 @@ _THROAT = (40.0, 65.0)  # mm below the chin by which expressions die out: the le
 _COLLAR = 10.0  # mm at the foot of the model's neck that stay still
 _STILL = 0.02  # mm
 _PART_SAMPLES = 200
+_INCISORS = 7.0  # mm from the midline, and from the front of the arch
 
 
 class Skeleton:
@@ -66,6 +67,18 @@ class Skeleton:
         """The vertices that any expression moves."""
         travel = np.abs(self.model.expression).max(axis=(0, 2), initial=0) * self.mobility
         return np.flatnonzero(travel > _STILL)
+
+    @cached_property
+    def incisors(self) -> tuple[Ints, Ints]:
+        """The vertices of the upper and of the lower front teeth, if the model has any."""
+        across, _, depth = self.model.mean.T
+        rows = (self.model.regions[f"teeth_{jaw}"] for jaw in ("upper", "lower"))
+        middles = [row & (np.abs(across) < _INCISORS) for row in rows]
+        upper, lower = (
+            np.flatnonzero(row & (depth > depth[row].max(initial=-np.inf) - _INCISORS))
+            for row in middles
+        )
+        return upper, lower
 
     def markers(self, part: str) -> Ints:
         """Some vertices that move as one of RIGID_PARTS does, even if the model lacks it."""

@@ -115,6 +115,19 @@ def test_the_jaw_takes_the_lower_teeth_and_tongue_unbent(model, rigged):
     np.testing.assert_allclose(pdist(opened[teeth]), pdist(rest[teeth]), atol=0.01)
 
 
+@pytest.mark.parametrize(("row", "hidden_by"), [("teeth_upper", 4), ("teeth_lower", -4)])
+def test_an_open_jaw_shows_teeth_that_long_lips_would_hide(model, row, hidden_by):
+    teeth = model.regions[row]
+    rest = model.mean + np.outer(teeth, (0, hidden_by, 0)).astype(np.float32)
+    front = teeth & (np.abs(rest[:, 0]) < 9)
+    plain = rest + model.expression[model.expression_names.index("jawOpen")]
+    keys = adapt_expressions(model, rest)
+    opened = keys.applied("jawOpen", rest)
+    assert visible_area(plain, model.triangles, front) < 15
+    assert visible_area(opened, model.triangles, front) > 30
+    assert np.nanmedian(gaps(model, "mouth", keys.applied("mouthClose", opened))) < 0.3
+
+
 def test_nothing_moves_at_the_foot_of_the_neck(model, rigged):
     _, keys = rigged
     low = model.mean[:, 1] < model.mean[:, 1].min() + 9
