@@ -69,9 +69,9 @@ def writing_to(path: Path) -> Iterator[None]:
         ) from error
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    with replacing(path) as partial:
-        partial.write_bytes(content)
+def write_bytes(path: Path, *pieces: bytes | memoryview) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines(pieces)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,6 +1,5 @@
 """Writing a head to a mesh file."""
 
-import tempfile
 import warnings
 from pathlib import Path
 from typing import Any
@@ -62,6 +61,8 @@ def export_head(
             kept = _face(head) if face_only else None
             _write_in_order(meshes.evaluated_mesh(context, copy), copy.data, matrix, kept, path)
         return
+    from . import exporters
+
     span = export_copy.animated_frames(context, head)
     with export_copy.timeline(context, span), export_copy.bare_copy(context, head) as copy:
         # These exporters convert the axes themselves, as their importers do.
@@ -74,18 +75,12 @@ def export_head(
             lashes.join_to(copy, head, hairs)
         state.select_only(context, export_copy.stage(context, head, copy, matrix))
         with state.unevaluated([head, *head.children, *wraps.others_of(head)]):
-            content = _exported(
-                ".fbx" if suffix == ".fbx" else ".glb",
-                animated=span is not None,
-                in_metres=frame in (USUAL, UPRIGHT),
-            )
-    if suffix != ".fbx":
-        from ..formats.glb import Glb
-
-        glb = Glb(content)
-        glb.add_morph_normals()
-        content = glb.as_text() if suffix == ".gltf" else glb.as_binary()
-    write_bytes(path, content)
+            if suffix == ".fbx":
+                in_metres = frame in (USUAL, UPRIGHT)
+                write_bytes(path, exporters.fbx(animated=span is not None, in_metres=in_metres))
+            else:
+                glb = exporters.gltf(context, animated=span is not None)
+                write_bytes(path, *([glb.as_text()] if suffix == ".gltf" else glb.as_binary()))
 
 
 def holds_everything(suffix: str, head: Any) -> bool:
@@ -191,41 +186,3 @@ def _reversed_corners(sizes: Ints) -> Ints:
     """The order of corners that keeps normals outward in a mirrored frame."""
     order: Ints = np.repeat(2 * np.cumsum(sizes) - sizes - 1, sizes) - np.arange(sizes.sum())
     return order
-
-
-def _exported(suffix: str, *, animated: bool, in_metres: bool) -> bytes:
-    """The selection, from Blender's own exporter, with the timeline as one clip."""
-    exporters: Any = bpy.ops.export_scene
-    gltf = {
-        "export_format": "GLB",
-        "use_active_scene": True,
-        "export_tangents": True,
-        "export_morph_normal": False,  # Glb adds them
-        "export_animations": animated,
-        "export_animation_mode": "SCENE",
-        "export_anim_scene_split_object": False,
-    }
-    fbx = {
-        "use_mesh_modifiers": False,  # which would drop the shape keys
-        "use_tspace": True,
-        "path_mode": "COPY",
-        "embed_textures": True,
-        "apply_unit_scale": not in_metres,
-        "apply_scale_options": "FBX_SCALE_ALL",  # or engines show a scale of 100
-        "add_leaf_bones": False,
-        "bake_anim": animated,
-        "bake_anim_use_all_actions": False,  # these two pass over shape keys
-        "bake_anim_use_nla_strips": False,
-        "bake_anim_simplify_factor": 0.1,
-    }
-    name, options = ("fbx", fbx) if suffix == ".fbx" else ("gltf", gltf)
-    if name not in dir(exporters):
-        raise HeadfitError(f"Blender's {name} add-on is disabled. Enable it in the preferences.")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"head{suffix}")
-        try:
-            getattr(exporters, name)(filepath=str(path), use_selection=True, **options)
-        except RuntimeError as error:
-            cause = str(error).strip().splitlines()[-1]
-            raise HeadfitError(f"Blender's {name} exporter failed: {cause}") from error
-        return path.read_bytes()

@@ -167,6 +167,8 @@ def stage(context: bpy.types.Context, head: Any, copy: Any, matrix: Floats) -> l
         else:
             own.parent = top
             _apply(own, to_top)
+    for each in staged:  # exporters read the keys, and would wait for their mix at every frame
+        each.show_only_shape_key, each.active_shape_key_index = True, 0
     return staged
 
 

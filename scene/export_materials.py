@@ -79,7 +79,7 @@ def shrink_textures(mesh: Any, most: int) -> None:
         if material is None or material.node_tree is None:
             continue
         mesh.materials[place] = copy = material.copy()
-        for node in copy.node_tree.nodes:
+        for node in {link.from_node for link in copy.node_tree.links}:
             if node.type == "TEX_IMAGE" and (image := node.image) and max(image.size) > most:
                 if image not in smaller:
                     smaller[image] = made = _resized(image, most)

@@ -24,6 +24,7 @@ class MorphNormals:
         self._gather = _angles(points, triangles, fans[triangles])[fans]
         self._facings = unit_vectors(area_normals(points, triangles))
         self._sums = self._gather @ self._facings
+        self._least = (_VISIBLE * lengths(self._sums)) ** 2
 
     def changes(self, offsets: Floats) -> tuple[Ints, Floats]:
         """The vertices (c,) whose normals the `offsets` (n, 3) turn, and what to add (c, 3)."""
@@ -33,7 +34,7 @@ class MorphNormals:
         turns = np.zeros_like(self._facings)
         turns[rows] = unit_vectors(facings) - self._facings.take(rows, axis=0)
         turns = self._gather @ turns
-        rows = np.flatnonzero(lengths(turns) > _VISIBLE * lengths(self._sums))
+        rows = np.flatnonzero(dots(turns, turns) > self._least)
         sums, normals, turns = (each.take(rows, 0) for each in (self._sums, self._normals, turns))
         # The mesh's own normals may be custom ones, so only the change is taken.
         turned = normals + unit_vectors(sums + turns) - unit_vectors(sums)

@@ -118,6 +118,35 @@ def test_keys_bones_and_their_animation_come_back(bpy, head, tmp_path, suffix, m
     assert_plays(bpy, back, frames, shapes)
 
 
+@pytest.mark.parametrize(("fps", "base"), [(30, 1.001), (60, 2.5)])
+def test_keys_and_bones_keep_the_scenes_time(bpy, head, tmp_path, fps, base):
+    bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = fps, base
+    bpy.ops.headfit.add_expressions()
+    bpy.ops.headfit.add_rig()
+    bpy.ops.headfit.test_performance()
+    select(head)
+    bpy.ops.headfit.export_head(filepath=str(tmp_path / "a.glb"))
+    assert bpy.context.scene.render.fps_base == pytest.approx(base)
+    data = GltfData((tmp_path / "a.glb").read_bytes(), {})
+    (clip,) = data.tree["animations"]
+    assert {"weights", "rotation"} <= {each["target"]["path"] for each in clip["channels"]}
+    last = head.find_armature().animation_data.action.frame_range[1]
+    for each in clip["samplers"]:
+        assert data.accessor(each["input"]).max() == pytest.approx(last * base / fps, rel=1e-5)
+
+
+def test_a_gltf_key_does_what_it_does_in_blender(bpy, head, tmp_path):
+    rest, _ = meshes.positions(head.data), head.shape_key_add(name="Basis")
+    wide, tall, muted = (head.shape_key_add(name=name) for name in ("wide", "tall", "muted"))
+    for each, scales in (wide, (1.2, 1, 1)), (tall, (1.2, 1, 1.3)), (muted, 2):
+        meshes.write(each.points, "co", rest * scales, np.float32)
+    wide.value, tall.value, tall.relative_key, muted.value, muted.mute = 0, 0.5, wide, 1, True
+    back = round_trip(bpy, tmp_path / "a.glb")
+    assert list(key_names(back)) == ["wide", "tall"] and not bpy.data.actions
+    assert not [name for name in back.data.attributes.keys() if name.startswith("_")]
+    assert_plays(bpy, back, [1], [rest * (1, 1, 1.15)])
+
+
 def test_keys_turn_the_normals_as_blenders_own_exporter_has_them(bpy, head, tmp_path):
     painted(bpy, "512")
     bpy.ops.headfit.add_expressions()
