@@ -47,12 +47,14 @@ class HEADFIT_OT_make_character(Step):
 
 def _finish(context: bpy.types.Context, head: bpy.types.Object) -> Iterator[Milestone]:
     from ..scene.rig.expressions import add_expressions, neutralise
+    from ..scene.rig.shaping import make_alert
     from ..scene.rig.visemes import add_visemes
 
     yield 0.0, f"Adding expressions to {head.name}"
     state.set_hidden(context, [head], False)
     state.select_only(context, [head])
     neutralise(head)
+    make_alert(head)
     add_expressions(head, choices(context).strength)
     add_visemes([head], replace=False)
     try:

@@ -93,6 +93,7 @@ class HEADFIT_PT_character_shape(_HeadPanel):
         if shape.problem:
             paragraph(layout, context, shape.problem, "ERROR")
         layout.prop(shape, "caricature", slider=True)
+        layout.prop(shape, "open_eyes")
         column = layout.column(align=True)
         column.use_property_split = False
         for mode, text in enumerate(mode_names(results.model_of(head), properties.MODES)):

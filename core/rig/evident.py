@@ -42,7 +42,9 @@ def evident_expression(model: MorphableModel, head: Registration) -> Floats:
 
     Once the face plainly shows one, the lesser shapes that came with it count too.
     """
-    shut = {eye: _shutness(model, head, eye) for eye in BLINKS}
+    # By the lids themselves, which the deformation may have shut where the weights did not.
+    openness = skeleton_of(model).openness
+    shut = {eye: _sureness(openness(eye, head.vertices), _SHUT_LIDS) for eye in BLINKS}
     if model.signed_expressions:
         return head.expression * max(_lips_moved(model, head), *shut.values())
     weights = dict(zip(model.expression_names, head.expression.tolist(), strict=True))
@@ -73,17 +75,6 @@ def _expressiveness(weights: dict[str, float]) -> float:
         ),
         default=0.0,
     )
-
-
-def _shutness(model: MorphableModel, head: Registration, eye: str) -> float:
-    """By the lids themselves, which the deformation may have shut where the weights did not."""
-    if (lids := skeleton_of(model).openings.get(eye)) is None:
-        return 0.0
-    own, usual = (
-        float(np.nan_to_num(lids.gaps(vertices[lids.vertices])).max())
-        for vertices in (head.vertices, model.mean)
-    )
-    return _sureness(own / usual, _SHUT_LIDS) if usual > 0 else 0.0
 
 
 def _lips_moved(model: MorphableModel, head: Registration) -> float:

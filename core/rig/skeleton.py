@@ -41,6 +41,15 @@ class Skeleton:
             for name, fissure in FISSURES.items()
         }
 
+    def openness(self, eye: str, vertices: Floats) -> float:
+        """The widest gap between a head's lids, as a share of the mean head's."""
+        lids = self.openings[eye]
+        own, usual = (
+            float(np.nan_to_num(lids.gaps(each[lids.vertices])).max())
+            for each in (vertices, self.model.mean)
+        )
+        return own / usual if usual > 0 else 1.0
+
     @cached_property
     def designed_gaps(self) -> dict[str, Floats]:
         """For each feature, its gaps (e, columns) in the model's own expressions."""

@@ -71,6 +71,15 @@ class HeadfitShape(bpy.types.PropertyGroup):
         options=set(),
         update=_reshape,
     )
+    open_eyes: FloatProperty(
+        name="Open Eyes",
+        description="For a scan that squints: 0 is as scanned, and 1 as wide as an average eye",
+        min=0,
+        max=1,
+        subtype="FACTOR",
+        options=set(),
+        update=_reshape,
+    )
     other: PointerProperty(
         name="Blend With",
         description="Another head of the same model",

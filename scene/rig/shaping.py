@@ -13,6 +13,8 @@ from ...core.geometry.similarity import Similarity
 from ...core.history import History, is_astray
 from ...core.model.morphable import MorphableModel
 from ...core.registration import Registration
+from ...core.rig.alertness import gaze_ahead, lids_opened, squint
+from ...core.rig.evident import evident_expression
 from ...core.rig.expressions import neutral_vertices
 from ...core.rig.shaping import random_head, reshaped, scanned_expression
 from ...core.tracking import register_from
@@ -21,7 +23,7 @@ from ...workflows.notices import HeadfitWarning
 from .. import heads, meshes, results, ties
 from ..fit_requests import FitRequest
 from ..properties import model_name
-from . import shape_keys
+from . import materials, shape_keys
 from .head_shape import shape_state, store_array, stored_array
 
 
@@ -45,7 +47,7 @@ def apply_sliders(head: bpy.types.Object) -> None:
     )
     if head.mode in ("EDIT", "SCULPT"):
         raise HeadfitError("The sliders do not work in Edit or Sculpt Mode. Leave it first.")
-    vertices = _neutral(model, registration) if state.neutral else registration.vertices
+    vertices = _at_rest(model, registration, state.neutral) + _eye_opening(head)
     if (other := _blend_partner(head)) is not None:
         vertices = vertices + state.blend * (heads.current_shape(other) - vertices)
     expression = _expression(model, shown_expression(head).astype(np.float32).tobytes())
@@ -62,15 +64,46 @@ def reset_sliders(head: bpy.types.Object) -> None:
     heads.check_editable(head)
     heads.check_matches_model(head)
     results.model_of(head)
-    for name in ("modes", "caricature", "other", "blend"):
+    for name in ("modes", "caricature", "open_eyes", "other", "blend"):
         shape_state(head).property_unset(name)
     apply_sliders(head)
     shape_state(head).problem = ""
 
 
+def make_alert(head: bpy.types.Object) -> None:
+    """Set a person's Open Eyes unless it is set, and turn eyes that are not yet drawn ahead."""
+    state, registration = shape_state(head), results.registration_of(head)
+    if registration.mode != "human":
+        return
+    model = results.model_of(head)
+    if state.open_eyes:
+        apply_sliders(head)  # the fit may be a new one
+    elif not state.is_property_set("open_eyes") and (
+        share := squint(model, _at_rest(model, registration, state.neutral))
+    ):
+        state.open_eyes = share
+    if not materials.slots_of(head, "eyes"):
+        turns = gaze_ahead(model, heads.current_shape(head))
+        meshes.shift(heads.own_mesh(head), heads.local_offsets(head, turns))
+
+
+def _eye_opening(head: bpy.types.Object) -> Floats | float:
+    """The offsets (v, 3) that Open Eyes asks for."""
+    if not (state := shape_state(head)).open_eyes:
+        return 0.0
+    whole = _lids_opened(results.model_of(head), results.registration_of(head), state.neutral)
+    return float(state.open_eyes) * whole
+
+
 @lru_cache(maxsize=4)
-def _neutral(model: MorphableModel, registration: Registration) -> Floats:
-    return neutral_vertices(model, registration)
+def _at_rest(model: MorphableModel, registration: Registration, neutral: bool) -> Floats:
+    return neutral_vertices(model, registration) if neutral else registration.vertices
+
+
+@lru_cache(maxsize=4)
+def _lids_opened(model: MorphableModel, registration: Registration, neutral: bool) -> Floats:
+    left = registration.expression - neutral * evident_expression(model, registration)
+    return lids_opened(model, _at_rest(model, registration, neutral), left)
 
 
 @lru_cache(maxsize=1)
@@ -104,7 +137,7 @@ def scanned_key(
     pair = results.registration_of(head), _from_baseline(context, head, other)
     neutral = shape_state(head).neutral
     offsets = scanned_expression(results.model_of(head), *pair, from_neutral=neutral)
-    return shape_keys.basis(head) + heads.local_offsets(head, offsets)
+    return shape_keys.basis(head) + heads.local_offsets(head, offsets - _eye_opening(head))
 
 
 def _from_baseline(

@@ -1,12 +1,14 @@
 """Sliders, random heads, scans as keys, and aligning."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from harness.rigging import expression, face_error, key_names, key_offsets
 from harness.scenes import add_exact_head, add_mesh, select, world_vertices
 
+from headfit.core.rig.skeleton import skeleton_of
 from headfit.core.settings import Settings
 from headfit.core.simulation.simulator import Recipe, Simulator
 from headfit.library.models import load_model
@@ -60,6 +62,36 @@ def test_sliders_carry_the_keys_and_survive_saving(bpy, model, tmp_path):
     bpy.ops.headfit.add_expressions()
     np.testing.assert_allclose(world_vertices(head), before, atol=1e-6)
     np.testing.assert_allclose(key_offsets(head, "jawOpen"), jaw, atol=2e-5)
+
+
+@pytest.mark.parametrize("chosen", [None, 0.0])
+def test_make_character_opens_a_squint_unless_the_slider_is_set(bpy, model, chosen):
+    squint = expression(model, eyeBlinkLeft=0.35, eyeBlinkRight=0.35)
+    scan, head = add_exact_head(model, expression=squint)
+    bpy.data.objects.remove(scan)
+    openness = partial(skeleton_of(model).openness, "eye_left")
+    scanned = openness(current_shape(head))
+    if chosen is not None:
+        head.headfit_shape.open_eyes = chosen
+    bpy.ops.headfit.make_character()
+    assert scanned < 0.75
+    wanted = 0.88 if chosen is None else scanned
+    assert openness(current_shape(head)) == pytest.approx(wanted, abs=0.05)
+    blink = heads.HEAD_TO_LOCAL.inverse().apply(key_offsets(head, "eyeBlinkLeft"))
+    assert openness(current_shape(head) + blink) < 0.02
+    bpy.ops.headfit.reset_shape()
+    assert openness(current_shape(head)) == pytest.approx(scanned, abs=0.01)
+
+
+def test_a_scanned_blink_still_shuts_eyes_that_the_slider_opened(bpy, model):
+    _, blink = add_exact_head(model, name="blink", expression=expression(model, eyeBlinkLeft=1.0))
+    _, head = add_exact_head(model, expression=expression(model, eyeBlinkLeft=0.35))
+    bpy.data.objects.remove(bpy.data.objects["blink"])
+    head.headfit_shape.open_eyes = 1
+    select(blink, head)
+    bpy.ops.headfit.add_scan_as_key()
+    key = heads.HEAD_TO_LOCAL.inverse().apply(key_offsets(head, "blink"))
+    assert skeleton_of(model).openness("eye_left", current_shape(head) + key) < 0.1
 
 
 def test_a_deleted_blend_partner_is_not_saved(bpy, model, tmp_path):
