@@ -30,7 +30,9 @@ class HEADFIT_OT_make_character(Step):
         for head in chosen:
             check(head)
         todo = [
-            each for each in fit_requests.selected_requests(context) if each.previous not in chosen
+            each
+            for each in fit_requests.selected_requests(context)
+            if not {each.previous, *each.source.objects} & set(chosen)
         ]
         if todo or not chosen:
             for share, text in self.fit_each(context, todo, chosen):

@@ -48,8 +48,11 @@ def _in_view_layer(
 
 @contextmanager
 def unevaluated(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
-    """Meshes that a change of frame need not deform. They lose their selection."""
-    shown = [obj for obj in objects if obj.type == "MESH" and not obj.hide_viewport]
+    """Objects that a change of frame need not update. They lose their selection.
+
+    A mesh is still deformed while any of its children is shown.
+    """
+    shown = [obj for obj in objects if obj.type in ("MESH", "EMPTY") and not obj.hide_viewport]
     try:
         for obj in shown:
             obj.hide_viewport = True

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import dijkstra
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..geometry.graph import EdgeGraph, adjacency
 from ..geometry.points import quick_tree
 from .space import ShapeSpace
@@ -29,17 +29,20 @@ class DeformationGraph:
         skin = model.regions["skin"]
         self.nodes = probes[skin[probes]][:_NODES]
         graph = EdgeGraph(model.mean, model.triangles_in(skin))
-        links = adjacency(graph.edges, graph.spans, len(skin))
-        distances = dijkstra(links, indices=self.nodes, limit=_FARTHEST).T.clip(max=_FARTHEST)
-        self.weights = _interpolation(distances)
+        place = np.cumsum(skin) - 1  # among the skin, which may be only half the vertices
+        links = adjacency(place[graph.edges], graph.spans, place[-1] + 1)
+        distances = dijkstra(links, indices=place[self.nodes], limit=_FARTHEST).T
+        distances.clip(max=_FARTHEST, out=distances)
+        self.weights = _interpolation(distances, skin)
         outer = np.flatnonzero(skin & model.regions["exposed"])
         opposite = outer[
             quick_tree(model.mean[outer]).query(model.mean[self.nodes] * [-1, 1, 1])[1]
         ]
-        own, mirrored = _matern(distances[self.nodes]), _SYMMETRY * _matern(distances[opposite])
+        apart, across = distances[place[self.nodes]], distances[place[opposite]]
+        own, mirrored = _matern(apart), _SYMMETRY * _matern(across)
         odd, even = _precision(own - mirrored), _precision(own + mirrored)
         self.precisions = np.stack([odd, even, even])
-        near = np.exp(-((distances[self.nodes] / _BLUR) ** 2))
+        near = np.exp(-((apart / _BLUR) ** 2))
         self.blur = near / near.sum(axis=1, keepdims=True)
         normal = (self.weights.T @ self.weights).toarray().astype(float)
         self._projection = linalg.inv(normal + 1e-6 * np.eye(len(normal)))
@@ -50,15 +53,15 @@ class DeformationGraph:
         return moves
 
 
-def _interpolation(distances: Floats) -> sparse.csr_array:
-    """Each vertex follows its nearest nodes, by weights that vanish at the next one."""
+def _interpolation(distances: Floats, skin: Mask) -> sparse.csr_array:
+    """Each `skin` vertex follows its nearest nodes, by weights that vanish at the next one."""
     nearest = np.argpartition(distances, _NEAREST, axis=1)[:, : _NEAREST + 1]
     spans = np.take_along_axis(distances, nearest, axis=1)
     shares = (1 - spans[:, :-1] / spans[:, -1:]) ** 2
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
-    starts = np.arange(len(shares) + 1) * _NEAREST
+    starts = np.r_[0, np.cumsum(skin)] * _NEAREST
     parts = shares.astype(np.float32).ravel(), nearest[:, :-1].ravel(), starts
-    return sparse.csr_array(parts, distances.shape)
+    return sparse.csr_array(parts, (len(skin), distances.shape[1]))
 
 
 def _matern(distances: Floats) -> Floats:

@@ -74,6 +74,7 @@ def test_make_character_opens_a_squint_unless_the_slider_is_set(bpy, model, chos
     if chosen is not None:
         head.headfit_shape.open_eyes = chosen
     bpy.ops.headfit.make_character()
+    assert [obj for obj in bpy.data.objects if obj.type == "MESH"] == [head]
     assert scanned < 0.75
     wanted = 0.88 if chosen is None else scanned
     assert openness(current_shape(head)) == pytest.approx(wanted, abs=0.05)
