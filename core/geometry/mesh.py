@@ -97,8 +97,9 @@ def adjacent_triangles(triangles: Ints) -> Ints:
 
 
 def _side_keys(triangles: Ints) -> Ints:
-    pairs = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1).astype(np.int64)
-    return pairs[:, 0] << 32 | pairs[:, 1]
+    starts, ends = triangles.ravel(), np.roll(triangles, -1, axis=1).ravel()
+    keys: Ints = np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)
+    return keys
 
 
 def _edges_of(keys: Ints) -> Ints:

@@ -23,7 +23,7 @@ from .roles import Makeup, Role
 _FACE_SHARE = 0.05  # of the cheeks, nose and mouth, which a piece of skin has at least
 _TOUCHING, _FLOATING = 2.5, 6.0  # from the skin: a root, and all of a brow that hovers over it
 _HAIRLINE = 30.0  # above the brows
-_STUD = 14.0
+_STUD, _LOCK = 14.0, 35.0  # the size of the largest stud, and of the shortest lock of hair
 _FEATURES = {
     "left eye": "eye_left_lower_outer",
     "right eye": "eye_right_lower_outer",
@@ -218,14 +218,15 @@ class Casting:
             self._points[nodes], candidates=4
         )[2]
         least, most = boxes(gaps, self._islands)
-        _, y, z = self._points.T
+        x, y, z = self._points.T
         rooted = (gaps < _TOUCHING) & (z > 25)
         on_face = self._any(rooted & (y > self._chin + 5))
         under_chin = self._any(rooted & (y > self._chin - 30)) & (size.max(axis=1) < 70)
-        # The arms of glasses, and hair beside the face, go back past the temples at eye level.
-        past_temples = self._any((y > self._rims[0][..., 1].min() - 10) & (z < 15)) & (
-            most > _FLOATING
-        )
+        # At eye level, the arms of glasses go back past the temples, and locks hang beside them.
+        level = y > self._rims[0][..., 1].min() - 10
+        aside = np.abs(x) > np.abs(self._rims[0][..., 0]).max() + _TOUCHING
+        locks = self._any(level) & ~self._any(~aside & level) & (size[:, 1] > _LOCK)
+        past_temples = (self._any(level & (z < 15)) | locks) & (most > _FLOATING)
         clothing = (low[:, 1] < self._chin - 40) & (low[:, 2] < -20)
         follows = in_reach & (on_face | under_chin | (most < _FLOATING)) & ~past_temples & ~clothing
 

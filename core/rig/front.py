@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..geometry.mesh import triangles_touching
 from ..geometry.raster import Window, rasterise
 
 
@@ -25,7 +26,7 @@ def looked_up(image: Floats, window: Window, points: Floats) -> Floats:
 
 def within(points: Floats, triangles: Ints, window: Window, behind: float) -> Ints:
     """The triangles that may show in the window, and that reach further forward than `behind`."""
-    corners = window.grid_coordinates(points)[triangles]
-    inside = (corners.max(axis=1) > 0) & (corners.min(axis=1) < (window.columns, window.rows))
-    found: Ints = triangles[inside.all(axis=1) & (points[triangles, 2].max(axis=1) > behind)]
-    return found
+    column, row = window.grid_coordinates(points).T
+    for side in points[:, 2] > behind, row > 0, row < window.rows, column > 0:
+        triangles = triangles_touching(triangles, side)
+    return triangles_touching(triangles, column < window.columns)

@@ -139,8 +139,8 @@ class Character:
             rows = slice(*np.searchsorted(keys.vertices, [start, end]))
             vertices, offsets = keys.vertices[rows] - start, keys.offsets[:, rows]
             local = part.local_offsets(vertices, offsets, self.to_world)
-            travel = np.abs(offsets).max(axis=1, initial=0).max(axis=1)
-            yield part, ShapeKeys(keys.names, vertices, local), travel
+            travel = np.fmax(offsets.max(axis=1, initial=0), -offsets.min(axis=1, initial=0))
+            yield part, ShapeKeys(keys.names, vertices, local), travel.max(axis=1)
             start = end
 
     def add_expressions(

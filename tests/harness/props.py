@@ -50,6 +50,9 @@ def outfit(model, head):
         pieces[f"arm {side}"] = sheet(np.stack([along, np.add(along, (0, 3, 0))]))
     pieces["bridge"] = patch(model, head, np.linalg.norm(head - root, axis=1) < 9, 1.5)
     pieces["fringe"] = patch(model, head, (y > brow[1] + 3) & (z > 0) & (np.abs(x) < 40), 1.0)
+    temple = head[np.linalg.norm(head - (62, 5, 45), axis=1).argmin()]
+    strand = np.linspace(temple + np.array([1, 0, 0]), temple + np.array([12, -70, 5]), 8)
+    pieces["side lock"] = sheet(np.stack([strand, np.add(strand, (0, 0, -8))]))
     pieces["shirt"] = patch(model, head, y < chin[1] - 8, 1.5)
     pieces["brow"] = patch(model, head, (np.abs(head - brow) < (18, 5, 15)).all(axis=1), 0.4)
     pieces["beard"] = patch(model, head, np.linalg.norm(head - chin, axis=1) < 22, 2.0)
