@@ -240,9 +240,12 @@ def _guessed(model: MorphableModel, colours: Floats, known: Mask, hair: Floats) 
     skin = _continued(model, colours, known & (hair < 0.2) & ~regions["scalp"], plain)
     seen = known & regions["scalp"]
     scalp = _continued(model, colours, seen, _usual(colours, seen, face)) if seen.any() else skin
-    share = np.maximum(_smoothed(model, regions["scalp"][:, None])[:, 0], hair)
-    share *= fade(graph.distances(regions["ears"], _ON_SKIN), _ON_SKIN, 0.0)
-    return skin + share[:, None] * (scalp - skin)
+    # Regions end in steps of a polygon, which a hairline must not show.
+    covered = _smoothed(model, np.maximum(regions["scalp"], hair)[:, None])
+    from_ears = graph.distances(regions["ears"], 2 * _FEATHER)[:, None]
+    covered, from_ears = np.hsplit(_smoothed(model, np.hstack([covered, from_ears])), 2)
+    share = np.maximum(covered, hair[:, None] * known[:, None]) * fade(from_ears, _FEATHER, 2.5)
+    return skin + share * ~regions["ears"][:, None] * (scalp - skin)
 
 
 def _continued(model: MorphableModel, values: Floats, known: Mask, plain: Floats) -> Floats:
