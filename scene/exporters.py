@@ -38,12 +38,12 @@ def fbx(*, animated: bool, in_metres: bool) -> bytes:
 
 
 def gltf(context: bpy.types.Context, *, animated: bool) -> Glb:
-    """The copies lose their shape keys on the way."""
+    """The copies' shape keys lose their animation on the way."""
     scene: Any = context.scene
     frames = range(scene.frame_start, scene.frame_end + 1) if animated else [scene.frame_current]
     keyed = [obj for obj in context.selected_objects or () if obj.type == "MESH" and _keys(obj)]
     weights = _weights(scene, keyed, list(frames))
-    morphs = {obj.name: _taken_off(obj, own) for obj, own in zip(keyed, weights, strict=True)}
+    morphs = {obj.name: _morphs(obj, own) for obj, own in zip(keyed, weights, strict=True)}
     with _whole_rate(scene.render):
         content = _exported(
             "gltf",
@@ -52,6 +52,7 @@ def gltf(context: bpy.types.Context, *, animated: bool) -> Glb:
             use_active_scene=True,
             export_current_frame=True,
             export_tangents=True,
+            export_morph=False,  # Glb adds them
             export_attributes=True,
             export_animations=animated,
             export_animation_mode="SCENE",
@@ -92,11 +93,12 @@ def _weights(scene: Any, keyed: list[Any], frames: list[int]) -> list[Floats]:
     return [table[:, list(_keys(obj))] for obj, table in zip(keyed, values, strict=True)]
 
 
-def _taken_off(obj: Any, weights: Floats) -> Morphs:
+def _morphs(obj: Any, weights: Floats) -> Morphs:
+    """Also leaves the copy in its basis shape, with numbered vertices."""
     keys, basis = _keys(obj).values(), shape_keys.basis(obj)
     starts = {each: shape_keys.shape_of(each) for each in {key.relative_key for key in keys}}
     offsets = {key.name: shape_keys.shape_of(key) - starts[key.relative_key] for key in keys}
-    obj.shape_key_clear()
+    obj.data.shape_keys.animation_data_clear()  # so that the exporter's frames leave it alone
     meshes.set_positions(obj.data, basis)
     numbers = obj.data.attributes.new(VERTEX_NUMBER, "FLOAT", "POINT")
     meshes.write(numbers.data, "value", np.arange(len(basis)), np.float32)

@@ -83,5 +83,5 @@ def landmark_error(result, scan, seed=0):
 
 def contents():
     """What the file holds, to compare before and after."""
-    kinds = ("objects", "meshes", "materials", "collections")
+    kinds = ("objects", "meshes", "materials", "collections", "shape_keys")
     return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
