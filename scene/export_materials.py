@@ -55,8 +55,11 @@ def _png(image: Any) -> bytes:
 def _resized(image: Any, most: int) -> Any:
     """A new image, since Blender's own copies lose what has been painted."""
     width, height = image.size
-    pixels = np.empty(width * height * 4, np.float32)
-    image.pixels.foreach_get(pixels)
+    pixels = np.empty((height, width, 4), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    while max(width, height) >= 2 * most and not (width | height) & 1:  # sooner than `scale` would
+        rows, width, height = pixels[::2] + pixels[1::2], width // 2, height // 2
+        pixels = (rows[:, ::2] + rows[:, 1::2]) / 4
     is_data = image.colorspace_settings.is_data
     made: Any = bpy.data.images.new(
         image.name,
@@ -66,7 +69,7 @@ def _resized(image: Any, most: int) -> Any:
         float_buffer=image.is_float,
         is_data=is_data,
     )
-    made.pixels.foreach_set(pixels)
+    made.pixels.foreach_set(pixels.ravel())
     if (share := most / max(width, height)) < 1:
         made.scale(max(round(width * share), 1), max(round(height * share), 1))
     return made
