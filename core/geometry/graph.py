@@ -1,14 +1,20 @@
 """A mesh as a graph of edges: its Laplacian, distances along it, and its pieces."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import LinearOperator, cg, splu
 
 from ..arrays import Floats, Ints, Mask
 from .mesh import area_normals, dots, lengths, unique_edges
+from .points import places_of
+
+# Factoring grows faster than the mesh, so it pays only up to so many unknowns for each column.
+_FACTORED = 40_000
+_PATCH = 3.0  # edges across
 
 
 def adjacency(edges: Ints, weights: Floats, size: int) -> sparse.csr_array:
@@ -21,6 +27,21 @@ def adjacency(edges: Ints, weights: Floats, size: int) -> sparse.csr_array:
 def laplacian(links: sparse.csr_array) -> sparse.csr_array:
     """The positive semi-definite Laplacian of an adjacency matrix."""
     return sparse.csr_array(sparse.diags_array(links.sum(axis=1)) - links)
+
+
+def factored(system: sparse.csr_array) -> Callable[[Floats], Floats]:
+    """A direct solver for a symmetric, positive definite `system`."""
+    return splu(system.tocsc(), "COLAMD", 0, options={"SymmetricMode": True}).solve
+
+
+def _iterated(system: sparse.csr_array, forces: Floats, patches: Ints) -> Floats:
+    """Conjugate gradients, with a direct solve over `patches` (n,) to carry values far."""
+    gather = sparse.csr_array((np.ones(len(patches)), (patches, np.arange(len(patches)))))
+    coarse, scales = factored(gather @ system @ gather.T), 1 / system.diagonal()
+    helper = LinearOperator(system.shape, lambda r: scales * r + coarse(gather @ r)[patches])
+    columns = forces.reshape(len(forces), -1).T
+    solved = [cg(system, each, M=helper, rtol=1e-6)[0] for each in columns]
+    return np.column_stack(solved).reshape(forces.shape)
 
 
 def pieces_among(edges: Ints, chosen: Mask) -> Ints:
@@ -96,10 +117,22 @@ class EdgeGraph:
         free = np.flatnonzero(~known & np.isin(self.pieces, self.pieces[known]))
         if len(free):
             rows = self._laplacian[free]
-            solver = splu(rows[:, free].tocsc(), "COLAMD", 0, options={"SymmetricMode": True})
             rim = np.unique(rows.indices[known[rows.indices]])
-            values[free] = solver.solve(-(rows[:, rim] @ values[rim]))
+            system, forces = rows[:, free], -(rows[:, rim] @ values[rim])
+            if len(free) < _FACTORED * values[0].size:
+                values[free] = factored(system)(forces)
+            else:
+                values[free] = _iterated(system, forces, self._patches(free))
         return values
+
+    def _patches(self, chosen: Ints) -> Ints:
+        """A number from 0 for each of the `chosen` vertices, shared by some that lie together."""
+        place = np.full(len(self.vertices), -1)
+        place[chosen] = np.arange(len(chosen))
+        edges, step = place[self.edges], _PATCH * np.median(self.spans)
+        edges = edges[np.minimum(*edges.T) >= 0]
+        first, second = places_of(self.vertices[chosen] // step)[edges].T
+        return pieces_among(edges[first == second], np.ones(len(chosen), bool))
 
     @cached_property
     def _laplacian(self) -> sparse.csr_array:

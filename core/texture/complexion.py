@@ -9,10 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from ..arrays import Floats, Mask, fade
-from ..geometry.graph import laplacian
+from ..geometry.graph import factored, laplacian
 from ..geometry.mesh import boundary_edges, dots, lengths, vertex_normals
 from ..geometry.surface_points import SurfacePoints
 from ..model.morphable import MorphableModel
@@ -268,6 +267,5 @@ def _smoother(model: MorphableModel) -> Callable[[Floats], Floats]:
     areas = sparse.diags_array(np.maximum(model.vertex_areas, 1e-3))
     links = graph.stiffness.copy()
     links.data[:] = 0.5
-    system = (areas + _SMOOTHING**2 * laplacian(links)).tocsc()
-    solver = splu(system, "COLAMD", 0, options={"SymmetricMode": True})
-    return lambda values: solver.solve(areas @ values)
+    solve = factored(areas + _SMOOTHING**2 * laplacian(links))
+    return lambda values: solve(areas @ values)
