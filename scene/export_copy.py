@@ -206,5 +206,6 @@ def _skin(head: Any, copy: Any, puppet: Any, to_rig: Floats) -> None:
     copy.parent = skin.object = puppet
     skin.show_viewport = False  # exporters only read it, and would wait for it at every frame
     if not any(each.type == "ARMATURE" and each.object for each in head.modifiers):
-        copy.vertex_groups.clear()
+        for group in [each for each in copy.vertex_groups if each.name in puppet.data.bones]:
+            copy.vertex_groups.remove(group)
         meshes.set_group(copy, head.parent_bone, np.arange(len(copy.data.vertices)))

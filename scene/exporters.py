@@ -41,9 +41,12 @@ def gltf(context: bpy.types.Context, *, animated: bool) -> Glb:
     """The copies' shape keys lose their animation on the way."""
     scene: Any = context.scene
     frames = range(scene.frame_start, scene.frame_end + 1) if animated else [scene.frame_current]
-    keyed = [obj for obj in context.selected_objects or () if obj.type == "MESH" and _keys(obj)]
-    weights = _weights(scene, keyed, list(frames))
-    morphs = {obj.name: _morphs(obj, own) for obj, own in zip(keyed, weights, strict=True)}
+    copies = (obj for obj in context.selected_objects or () if obj.type == "MESH")
+    keyed = [
+        obj for obj in copies if any(not key.mute for key in [*shape_keys.blocks(obj).values()][1:])
+    ]
+    values = _values(scene, keyed, list(frames))
+    morphs = {obj.name: _morphs(obj, own) for obj, own in zip(keyed, values, strict=True)}
     with _whole_rate(scene.render):
         content = _exported(
             "gltf",
@@ -75,29 +78,22 @@ def _whole_rate(render: Any) -> Iterator[None]:
         render.fps_base = base
 
 
-def _keys(obj: bpy.types.Object) -> dict[int, Any]:
-    """Those that have an effect, by their place among the object's."""
-    blocks = enumerate(shape_keys.blocks(obj).values())
-    return {place: key for place, key in blocks if place and not key.mute}
-
-
-def _weights(scene: Any, keyed: list[Any], frames: list[int]) -> list[Floats]:
-    """Of each object's keys (frames, keys). The scene ends up at the first frame."""
+def _values(scene: Any, keyed: list[Any], frames: list[int]) -> list[Floats]:
+    """Of all each object's keys (frames, keys). The scene starts and ends at the first frame."""
     blocks = [obj.data.shape_keys.key_blocks for obj in keyed]
     values = [np.empty((len(frames), len(own)), np.float32) for own in blocks]
-    for row in reversed(range(len(frames) if keyed else 0)):
-        if frames[row] != scene.frame_current:
+    for row in [*range(1, len(frames)), 0] if keyed else ():
+        if len(frames) > 1:
             scene.frame_set(frames[row])
         for own, table in zip(blocks, values, strict=True):
             own.foreach_get("value", table[row])
-    return [table[:, list(_keys(obj))] for obj, table in zip(keyed, values, strict=True)]
+    return values
 
 
-def _morphs(obj: Any, weights: Floats) -> Morphs:
+def _morphs(obj: Any, values: Floats) -> Morphs:
     """Also leaves the copy in its basis shape, with numbered vertices."""
-    keys, basis = _keys(obj).values(), shape_keys.basis(obj)
-    starts = {each: shape_keys.shape_of(each) for each in {key.relative_key for key in keys}}
-    offsets = {key.name: shape_keys.shape_of(key) - starts[key.relative_key] for key in keys}
+    offsets, basis = shape_keys.effects(obj), shape_keys.basis(obj)
+    weights = values[:, [name in offsets for name in shape_keys.blocks(obj)]]
     obj.data.shape_keys.animation_data_clear()  # so that the exporter's frames leave it alone
     meshes.set_positions(obj.data, basis)
     numbers = obj.data.attributes.new(VERTEX_NUMBER, "FLOAT", "POINT")

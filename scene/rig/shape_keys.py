@@ -1,5 +1,6 @@
 """Relative shape keys, in bulk. Positions and offsets are in the object's coordinates."""
 
+from functools import cache, partial
 from typing import Any
 
 import bpy
@@ -33,6 +34,25 @@ def shape_of(key: Any) -> Floats:
 def basis(obj: bpy.types.Object) -> Floats:
     mesh = meshes.mesh_of(obj)
     return shape_of(mesh.shape_keys.reference_key) if mesh.shape_keys else meshes.positions(mesh)
+
+
+def effects(obj: bpy.types.Object) -> dict[str, Floats]:
+    """The offsets (n, 3) that each key adds at the value 1. Muted keys are left out."""
+    keys = [key for key in list(blocks(obj).values())[1:] if not key.mute]
+    starts, shares = cache(shape_of), cache(partial(_influence, obj))
+    return {
+        key.name: (shape_of(key) - starts(key.relative_key)) * shares(key.vertex_group)
+        for key in keys
+    }
+
+
+def _influence(obj: bpy.types.Object, group: str) -> Floats:
+    """(v, 1) weights of the vertex group that limits a key, or a single 1."""
+    if (index := obj.vertex_groups.find(group)) < 0:
+        return np.ones((1, 1), np.float32)
+    vertices = meshes.mesh_of(obj).vertices
+    weights = [[sum(g.weight for g in vertex.groups if g.group == index)] for vertex in vertices]
+    return np.array(weights, np.float32)
 
 
 def check_can_add(obj: bpy.types.Object) -> None:

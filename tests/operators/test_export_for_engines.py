@@ -141,10 +141,12 @@ def test_a_gltf_key_does_what_it_does_in_blender(bpy, head, tmp_path):
     for each, scales in (wide, (1.2, 1, 1)), (tall, (1.2, 1, 1.3)), (muted, 2):
         meshes.write(each.points, "co", rest * scales, np.float32)
     wide.value, tall.value, tall.relative_key, muted.value, muted.mute = 0, 0.5, wide, 1, True
+    meshes.set_group(head, "top", np.flatnonzero(top := rest[:, 2] > 0))
+    tall.vertex_group = "top"
     back = round_trip(bpy, tmp_path / "a.glb")
     assert list(key_names(back)) == ["wide", "tall"] and not bpy.data.actions
     assert not [name for name in back.data.attributes.keys() if name.startswith("_")]
-    assert_plays(bpy, back, [1], [rest * (1, 1, 1.15)])
+    assert_plays(bpy, back, [1], [np.where(top[:, None], rest * (1, 1, 1.15), rest)])
 
 
 def test_keys_turn_the_normals_as_blenders_own_exporter_has_them(bpy, head, tmp_path):

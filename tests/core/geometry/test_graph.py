@@ -66,6 +66,7 @@ def test_the_distance_to_a_mesh_is_exact_and_to_its_points_close():
 @pytest.mark.parametrize("side", [12, 220])  # solved directly, and by iteration
 def test_a_slope_is_continued_exactly_across_a_hole_of_any_size(side):
     x, y = np.mgrid[:side, :side].reshape(2, -1)
-    graph = EdgeGraph(*sheet(0.4 * np.column_stack([x, y, 0 * x]).reshape(side, side, 3)))
+    flat = sheet(0.4 * np.column_stack([x, y, 0 * x]).reshape(side, side, 3))
+    graph = EdgeGraph(flat.points, flat.triangles)
     slope, rim = (0.3 * x - 0.2 * y)[:, None], (x % (side - 1) == 0) | (y % (side - 1) == 0)
     np.testing.assert_allclose(graph.fill(slope * rim[:, None], rim), slope, atol=1e-3)
