@@ -42,11 +42,11 @@ def gltf(context: bpy.types.Context, *, animated: bool) -> Glb:
     scene: Any = context.scene
     frames = range(scene.frame_start, scene.frame_end + 1) if animated else [scene.frame_current]
     copies = (obj for obj in context.selected_objects or () if obj.type == "MESH")
-    keyed = [
-        obj for obj in copies if any(not key.mute for key in [*shape_keys.blocks(obj).values()][1:])
-    ]
-    values = _values(scene, keyed, list(frames))
-    morphs = {obj.name: _morphs(obj, own) for obj, own in zip(keyed, values, strict=True)}
+    keyed = {obj: offsets for obj in copies if (offsets := shape_keys.effects(obj))}
+    values = _values(scene, list(keyed), list(frames))
+    morphs = {
+        obj.name: _morphs(obj, keyed[obj], own) for obj, own in zip(keyed, values, strict=True)
+    }
     with _whole_rate(scene.render):
         content = _exported(
             "gltf",
@@ -79,7 +79,7 @@ def _whole_rate(render: Any) -> Iterator[None]:
 
 
 def _values(scene: Any, keyed: list[Any], frames: list[int]) -> list[Floats]:
-    """Of all each object's keys (frames, keys). The scene starts and ends at the first frame."""
+    """For each object, its keys' values (frames, keys). The scene ends up at the first frame."""
     blocks = [obj.data.shape_keys.key_blocks for obj in keyed]
     values = [np.empty((len(frames), len(own)), np.float32) for own in blocks]
     for row in [*range(1, len(frames)), 0] if keyed else ():
@@ -90,9 +90,9 @@ def _values(scene: Any, keyed: list[Any], frames: list[int]) -> list[Floats]:
     return values
 
 
-def _morphs(obj: Any, values: Floats) -> Morphs:
+def _morphs(obj: Any, offsets: dict[str, Floats], values: Floats) -> Morphs:
     """Also leaves the copy in its basis shape, with numbered vertices."""
-    offsets, basis = shape_keys.effects(obj), shape_keys.basis(obj)
+    basis = shape_keys.basis(obj)
     weights = values[:, [name in offsets for name in shape_keys.blocks(obj)]]
     obj.data.shape_keys.animation_data_clear()  # so that the exporter's frames leave it alone
     meshes.set_positions(obj.data, basis)

@@ -29,7 +29,7 @@ class DeformationGraph:
         skin = model.regions["skin"]
         self.nodes = probes[skin[probes]][:_NODES]
         graph = EdgeGraph(model.mean, model.triangles_in(skin))
-        place = np.cumsum(skin) - 1  # among the skin, which may be only half the vertices
+        place = np.cumsum(skin) - 1  # among the skin, to spare the search eyes and teeth
         links = adjacency(place[graph.edges], graph.spans, place[-1] + 1)
         distances = dijkstra(links, indices=place[self.nodes], limit=_FARTHEST).T
         distances.clip(max=_FARTHEST, out=distances)

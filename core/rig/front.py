@@ -27,6 +27,7 @@ def looked_up(image: Floats, window: Window, points: Floats) -> Floats:
 def within(points: Floats, triangles: Ints, window: Window, behind: float) -> Ints:
     """The triangles that may show in the window, and that reach further forward than `behind`."""
     column, row = window.grid_coordinates(points).T
-    for side in points[:, 2] > behind, row > 0, row < window.rows, column > 0:
+    sides = points[:, 2] > behind, row > 0, row < window.rows, column > 0, column < window.columns
+    for side in sides:
         triangles = triangles_touching(triangles, side)
-    return triangles_touching(triangles, column < window.columns)
+    return triangles

@@ -63,15 +63,16 @@ class Opening:
 
     def gaps(self, points: Floats) -> Floats:
         """The gap in each column; NaN at the corners and wherever the mesh has no slit."""
-        top, bottom = self.margins(points)
-        joins = _crossings(points[self.joins], self._columns(points), np.inf)
-        return np.where(
-            np.isfinite(top - bottom) & ~np.isfinite(joins).any(axis=0), top - bottom, np.nan
-        )
+        columns = self._columns(points)
+        top, bottom = self._margins(points, columns)
+        joined = np.isfinite(_crossings(points[self.joins], columns, np.inf)).any(axis=0)
+        return np.where(np.isfinite(top - bottom) & ~joined, top - bottom, np.nan)
 
     def margins(self, points: Floats) -> tuple[Floats, Floats]:
         """The heights of the upper and the lower margin in each column; infinite if it has none."""
-        columns = self._columns(points)
+        return self._margins(points, self._columns(points))
+
+    def _margins(self, points: Floats, columns: Floats) -> tuple[Floats, Floats]:
         top = _crossings(points[self.upper], columns, np.inf).min(axis=0, initial=np.inf)
         bottom = _crossings(points[self.lower], columns, -np.inf).max(axis=0, initial=-np.inf)
         return top, bottom
